@@ -227,6 +227,30 @@ func (k kernels) optimizerStep(s OptimizerStep, w, g, m, v []float32) {
 	k.portable.optimizerStep(s, w[n:], g[n:], m[n:], v[n:])
 }
 
+func (k kernels) filterBytes(f *Filter, dst []float32, row []byte) {
+	if !hasAVX2 || f.windows == nil {
+		k.portable.filterBytes(f, dst, row)
+		return
+	}
+	filterBytesAVX2(&dst[0], &row[0], &f.weights[0], &f.picks[0], &f.windows[0], len(dst), len(f.weights))
+}
+
+func (k kernels) addScaled(sums []float32, weight float32, values []float32) {
+	n := assemblyLen(len(sums))
+	if n > 0 {
+		addScaledAVX2(&sums[0], &values[0], n, weight)
+	}
+	k.portable.addScaled(sums[n:], weight, values[n:])
+}
+
+func (k kernels) floatsToBytes(dst []byte, src []float32, low, scale float32) {
+	n := assemblyLen(len(src))
+	if n > 0 {
+		floatsToBytesAVX2(&dst[0], &src[0], n, low, scale)
+	}
+	k.portable.floatsToBytes(dst[n:], src[n:], low, scale)
+}
+
 // The package gen writes the bodies of these, into kernels_amd64.s.
 
 func productAVX2(a *float32, aRows, aCols *int32, nonzero *uint16, b, c *float32, cRows *int32, bias, prefetch0, prefetch1 *float32,
@@ -285,6 +309,15 @@ func sumSquaresAVX2(x *float32, n int) float64
 
 //go:noescape
 func optimizerStepAVX2(w, grad, m, v *float32, n int, decay1, gain1, decay2, gain2, rate, innerEpsilon, epsilon, tiny float32)
+
+//go:noescape
+func filterBytesAVX2(dst *float32, row *byte, weights *float32, picks *uint32, windows *int32, n, all int)
+
+//go:noescape
+func addScaledAVX2(sums, values *float32, n int, weight float32)
+
+//go:noescape
+func floatsToBytesAVX2(dst *byte, src *float32, n int, low, scale float32)
 
 func peakAVX2(rounds int)
 

@@ -6810,3 +6810,86 @@ vector:
 	JG           vector
 	VZEROUPPER
 	RET
+
+// func filterBytesAVX2(dst *float32, row *byte, weights *float32, picks *uint32, windows *int32, n int, all int)
+// Requires: AVX, AVX2
+TEXT ·filterBytesAVX2(SB), NOSPLIT, $0-56
+	MOVQ dst+0(FP), AX
+	MOVQ row+8(FP), CX
+	MOVQ weights+16(FP), DX
+	MOVQ picks+24(FP), BX
+	MOVQ windows+32(FP), SI
+	XORQ DI, DI
+	MOVQ n+40(FP), R8
+
+vector:
+	VXORPS Y0, Y0, Y0
+	MOVQ   DI, R9
+
+tap:
+	MOVLQSX        (SI)(R9*1), R10
+	MOVLQSX        4(SI)(R9*1), R11
+	VBROADCASTI128 (CX)(R10*1), Y1
+	VINSERTI128    $0x01, (CX)(R11*1), Y1, Y1
+	VPSHUFB        (BX)(R9*4), Y1, Y1
+	VCVTDQ2PS      Y1, Y1
+	VMULPS         (DX)(R9*4), Y1, Y1
+	VADDPS         Y1, Y0, Y0
+	ADDQ           n+40(FP), R9
+	CMPQ           R9, all+48(FP)
+	JL             tap
+	VMOVUPS        Y0, (AX)(DI*4)
+	ADDQ           $0x08, DI
+	SUBQ           $0x08, R8
+	JG             vector
+	VZEROUPPER
+	RET
+
+// func addScaledAVX2(sums *float32, values *float32, n int, weight float32)
+// Requires: AVX
+TEXT ·addScaledAVX2(SB), NOSPLIT, $0-28
+	MOVQ         sums+0(FP), AX
+	MOVQ         values+8(FP), CX
+	VBROADCASTSS weight+24(FP), Y0
+	XORQ         DX, DX
+	MOVQ         n+16(FP), BX
+
+vector:
+	VMULPS  (CX)(DX*4), Y0, Y1
+	VADDPS  (AX)(DX*4), Y1, Y1
+	VMOVUPS Y1, (AX)(DX*4)
+	ADDQ    $0x08, DX
+	SUBQ    $0x08, BX
+	JG      vector
+	VZEROUPPER
+	RET
+
+// func floatsToBytesAVX2(dst *byte, src *float32, n int, low float32, scale float32)
+// Requires: AVX, AVX2
+TEXT ·floatsToBytesAVX2(SB), NOSPLIT, $0-32
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	VBROADCASTSS low+24(FP), Y0
+	VBROADCASTSS scale+28(FP), Y1
+	MOVQ         n+16(FP), DX
+
+panel:
+	VMOVUPS      (CX), Y2
+	VSUBPS       Y0, Y2, Y2
+	VMULPS       Y1, Y2, Y2
+	VCVTPS2DQ    Y2, Y2
+	VMOVUPS      32(CX), Y3
+	VSUBPS       Y0, Y3, Y3
+	VMULPS       Y1, Y3, Y3
+	VCVTPS2DQ    Y3, Y3
+	VPACKSSDW    Y3, Y2, Y2
+	VEXTRACTI128 $0x01, Y2, X3
+	VPACKUSWB    X3, X2, X3
+	VPSHUFD      $0xd8, X3, X3
+	VMOVDQU      X3, (AX)
+	ADDQ         $0x40, CX
+	ADDQ         $0x10, AX
+	SUBQ         $0x10, DX
+	JG           panel
+	VZEROUPPER
+	RET

@@ -10,6 +10,7 @@ import (
 	"github.com/impala/impala/envs"
 	"github.com/impala/impala/internal/base/arena"
 	"github.com/impala/impala/internal/base/rng"
+	"github.com/impala/impala/internal/base/simd"
 	"github.com/impala/impala/internal/testkit"
 )
 
@@ -32,7 +33,7 @@ func (p picture) prepare(t testing.TB) (convert conversion, dst, src []byte) {
 	return o.conversion(testkit.Arena(t), f), make([]byte, frameBytes(spec.Observation[0])), make([]byte, frameBytes(f))
 }
 
-func distance[T pixel](a, b []byte) (worst float64) {
+func distance[T simd.Pixel](a, b []byte) (worst float64) {
 	for i, x := range arena.View[T](a) {
 		worst = max(worst, math.Abs(float64(x)-float64(arena.View[T](b)[i])))
 	}
@@ -42,6 +43,7 @@ func distance[T pixel](a, b []byte) (worst float64) {
 func TestImagesAreAsDocumentedToTheBitAndAgreeWithOpenCV(t *testing.T) {
 	pictures := []picture{
 		{envs.Uint8, []int{210, 160, 3}, true, []int{84, 84}, 0},
+		{envs.Uint8, []int{250, 160}, false, []int{84, 84}, 0},
 		{envs.Uint8, []int{480, 640, 3}, false, []int{120, 160}, 0},
 		{envs.Uint8, []int{480, 640, 3}, false, []int{84, 84}, 0},
 		{envs.Uint8, []int{96, 96, 7}, false, []int{40, 50}, 0},

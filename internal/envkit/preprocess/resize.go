@@ -6,6 +6,7 @@ import (
 
 	"github.com/impala/impala/envs"
 	"github.com/impala/impala/internal/base/arena"
+	"github.com/impala/impala/internal/base/simd"
 )
 
 // Resizer writes a frame at another size, in which each pixel is the average of the area under it.
@@ -47,9 +48,9 @@ func NewResizer(a *arena.Arena, f envs.Field, height, width int) Resizer {
 	case f.DType == envs.Uint8 && g.fitsBlocks():
 		return newBlockResizer(a, g).resize
 	case f.DType == envs.Uint8:
-		return newAreaResizer(a, g, roundTo[uint8]).resize
+		return newAreaResizer(a, g, roundToBytes).resize
 	case f.DType == envs.Uint16:
-		return newAreaResizer(a, g, roundTo[uint16]).resize
+		return newAreaResizer(a, g, roundToUint16).resize
 	case f.DType == envs.Float32:
 		return newAreaResizer(a, g, convertTo[float32]).resize
 	}
@@ -91,47 +92,43 @@ func (x axis) period() int {
 	return n
 }
 
-type pixel interface {
-	uint8 | uint16 | float32 | float64
-}
-
 // areaResizer resizes any image.
-type areaResizer[T pixel] struct {
+type areaResizer[T simd.Pixel] struct {
 	geometry
 	rowTaps          int
-	period           int       // new rows after which their weights repeat
-	sameAs           []int32   // for each old row, the first of its run of equal rows
-	rowAt            []int32   // [new rows, taps]
-	rowWeights       []float32 // likewise
-	columnAt         []int32   // [taps, new columns, channels]: an element of an old row
-	columnWeights    []float32 // likewise
-	resizedRow, sums []float32 // [new columns, channels]
+	period           int         // new rows after which their weights repeat
+	sameAs           []int32     // for each old row, the first of its run of equal rows
+	rowAt            []int32     // [new rows, taps]
+	rowWeights       []float32   // likewise
+	columnFilter     simd.Filter // It resizes one row.
+	resizedRow, sums []float32   // [new columns, channels], in whole panels
 	store            func(dst []T, sums []float32)
 }
 
-func newAreaResizer[T pixel](a *arena.Arena, g geometry, store func([]T, []float32)) *areaResizer[T] {
-	rowTaps, columnTaps := g.rows.taps(), g.columns.taps()
-	elements := g.columns.new * g.channels
+func newAreaResizer[T simd.Pixel](a *arena.Arena, g geometry, store func([]T, []float32)) *areaResizer[T] {
+	rowTaps := g.rows.taps()
+	elements := arena.Product(g.columns.new, g.channels)
+	padded := arena.Align(elements, simd.PanelWidth)
+	columnTap := func(k, x int) (at int, weight float32) {
+		x = min(x, elements-1)
+		at, weight = g.columns.tap(x/g.channels, k)
+		return at*g.channels + x%g.channels, weight
+	}
 	r := &areaResizer[T]{
-		geometry:      g,
-		rowTaps:       rowTaps,
-		period:        g.rows.period(),
-		sameAs:        arena.Take[int32](a, label, g.rows.old),
-		rowAt:         arena.Take[int32](a, label, g.rows.new, rowTaps),
-		rowWeights:    arena.Take[float32](a, label, g.rows.new, rowTaps),
-		columnAt:      arena.Take[int32](a, label, columnTaps, elements),
-		columnWeights: arena.Take[float32](a, label, columnTaps, elements),
-		resizedRow:    arena.Take[float32](a, label, elements),
-		sums:          arena.Take[float32](a, label, elements),
-		store:         store,
+		geometry:     g,
+		rowTaps:      rowTaps,
+		period:       g.rows.period(),
+		sameAs:       arena.Take[int32](a, label, g.rows.old),
+		rowAt:        arena.Take[int32](a, label, g.rows.new, rowTaps),
+		rowWeights:   arena.Take[float32](a, label, g.rows.new, rowTaps),
+		columnFilter: simd.NewFilter(a, label, g.columns.old*g.channels, g.columns.taps(), padded, columnTap),
+		resizedRow:   arena.Take[float32](a, label, padded),
+		sums:         arena.Take[float32](a, label, padded),
+		store:        store,
 	}
 	for i := range r.rowWeights {
 		at, weight := g.rows.tap(i/rowTaps, i%rowTaps)
 		r.rowAt[i], r.rowWeights[i] = int32(at), weight
-	}
-	for i := range r.columnWeights {
-		at, weight := g.columns.tap(i%elements/g.channels, i/elements)
-		r.columnAt[i], r.columnWeights[i] = int32(at*g.channels+i%g.channels), weight
 	}
 	return r
 }
@@ -148,7 +145,7 @@ func (r *areaResizer[T]) resize(dst, src []byte) {
 			r.sameAs[i] = r.sameAs[i-1]
 		}
 	}
-	width := len(r.sums)
+	width := r.columns.new * r.channels
 	resized := int32(-1) // the old row that resizedRow was made from.
 	for y := range r.rows.new {
 		// The same weights of the same rows give the same pixels.
@@ -159,37 +156,20 @@ func (r *areaResizer[T]) resize(dst, src []byte) {
 		clear(r.sums)
 		for i := y * r.rowTaps; i < (y+1)*r.rowTaps && r.rowWeights[i] > 0; i++ {
 			if first := r.sameAs[r.rowAt[i]]; first != resized {
-				r.resizeRow(arena.View[T](row(first)))
+				simd.ApplyFilter(&r.columnFilter, r.resizedRow, arena.View[T](row(first)))
 				resized = first
 			}
-			addScaled(r.sums, r.rowWeights[i], r.resizedRow)
+			simd.AddScaled(r.sums, r.rowWeights[i], r.resizedRow)
 		}
-		r.store(out[y*width:], r.sums)
+		r.store(out[y*width:], r.sums[:width])
 	}
 }
 
-func (r *areaResizer[T]) resizeRow(row []T) {
-	out := r.resizedRow
-	clear(out)
-	for tap := 0; tap < len(r.columnAt); tap += len(out) {
-		at, weights := r.columnAt[tap:][:len(out)], r.columnWeights[tap:][:len(out)]
-		for x := range out {
-			out[x] += float32(weights[x] * float32(row[at[x]])) // The conversion forbids a fused multiply-add.
-		}
-	}
-}
+func roundToBytes(dst []byte, sums []float32) { simd.FloatsToBytes(dst, sums, 0, 1) }
 
-func addScaled(sums []float32, weight float32, values []float32) {
-	for x, value := range values[:len(sums)] {
-		sums[x] += float32(weight * value)
-	}
-}
-
-func roundTo[T uint8 | uint16](dst []T, sums []float32) {
-	const rounder = 1 << 23 // From here a float32 has no fraction, and its low bits count in ones.
-	dst = dst[:len(sums)]
+func roundToUint16(dst []uint16, sums []float32) {
 	for x, sum := range sums {
-		dst[x] = T(min(math.Float32bits(sum+rounder)%rounder, uint32(^T(0))))
+		dst[x] = uint16(min(math.RoundToEven(float64(sum)), math.MaxUint16))
 	}
 }
 

@@ -36,6 +36,9 @@ func main() {
 	maxPool()
 	sumSquares()
 	optimizerStep()
+	filterBytes()
+	addScaled()
+	floatsToBytes()
 	Generate()
 }
 
