@@ -53,6 +53,7 @@ type Options struct {
 	Seed         uint64
 	Exploration  exploration.Settings
 	Greedy       bool // whether to take the likeliest action instead of sampling
+	Int8         bool // whether the actor's own inference quantizes the larger layers
 	// Policy runs inference. If it is nil, the actor runs the Architecture on the CPU itself.
 	Policy Policy
 }

@@ -9,20 +9,26 @@ import (
 	"github.com/impala/impala/internal/rollout/trajectory"
 )
 
+const noVersion = -1
+
 // localPolicy runs the network on the CPU, on the actor's own thread.
 type localPolicy struct {
 	dev       *cpu.Device
 	net       *network.Network
 	params    device.Buffer // It is borrowed: the weights are read where they are published.
 	batchSize int           // envs in one forward pass
+	quantized int64         // the version of the weights in the int8 layers
 }
 
 func newLocalPolicy(a *arena.Arena, o Options) *localPolicy {
 	batchSize := o.Architecture.InferenceRows(o.Envs)
 	dev := cpu.New(a, o.Layout, batchSize, 1)
+	if o.Int8 {
+		dev.UseInt8()
+	}
 	params := dev.Borrow(o.Architecture.Len())
 	net := network.New(dev, o.Architecture, batchSize, params, device.Buffer{})
-	return &localPolicy{dev: dev, net: net, params: params, batchSize: batchSize}
+	return &localPolicy{dev: dev, net: net, params: params, batchSize: batchSize, quantized: noVersion}
 }
 
 // Infer implements Policy. All envs act under the same version of the weights.
@@ -30,6 +36,10 @@ func (p *localPolicy) Infer(weights Weights, window trajectory.Window, emit func
 	params, version := weights.Pin()
 	defer weights.Unpin()
 	p.dev.Lend(p.params, params)
+	if version != p.quantized {
+		p.dev.Quantize()
+		p.quantized = version
+	}
 
 	envs := len(window.Sequences)
 	for first := 0; first < envs; first += p.batchSize {

@@ -14,12 +14,18 @@ type Policy struct {
 	Architecture *network.Architecture
 	Layout       *trajectory.Layout
 	Exploration  exploration.Settings
+	Int8         bool // an actor quantizes the larger layers
 	Greedy       bool // an actor takes the likeliest action instead of sampling, as only an evaluation may ask
 }
 
 func resolvePolicy(c *config.Config, arch *network.Architecture) Policy {
 	extras := trajectory.Extras{Novelty: c.Exploration.Episodic > 0, Targets: c.Algorithm.Kind == config.PPO}
-	return Policy{Architecture: arch, Layout: arch.Layout(c.Learner.Unroll).With(extras), Exploration: c.Exploration}
+	return Policy{
+		Architecture: arch,
+		Layout:       arch.Layout(c.Learner.Unroll).With(extras),
+		Exploration:  c.Exploration,
+		Int8:         c.Actors.Precision == config.Int8,
+	}
 }
 
 // NewActor builds an actor for a range of envs.
@@ -31,6 +37,7 @@ func (p Policy) NewActor(a *arena.Arena, r EnvRange) *actor.Actor {
 		FirstEnv:     r.First,
 		Seed:         r.Seed,
 		Exploration:  p.Exploration,
+		Int8:         p.Int8,
 		Greedy:       p.Greedy,
 	})
 }

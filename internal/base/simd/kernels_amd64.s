@@ -21,9 +21,9 @@ tile6:
 	VMOVUPS 32(AX), Y9
 	VMOVUPS (AX), Y10
 	VMOVUPS 32(AX), Y11
-	CMPQ    accumulate+136(FP), $0x00
-	JE      begun6
 	MOVQ    c+40(FP), AX
+	CMPQ    accumulate+136(FP), $0x00
+	JE      added6
 	MOVQ    cRows+48(FP), CX
 	MOVLQSX (CX), DX
 	VADDPS  (AX)(DX*4), Y0, Y0
@@ -44,7 +44,7 @@ tile6:
 	VADDPS  (AX)(DX*4), Y10, Y10
 	VADDPS  32(AX)(DX*4), Y11, Y11
 
-begun6:
+added6:
 	MOVQ    a+0(FP), AX
 	MOVQ    aRows+8(FP), CX
 	MOVLQSX (CX), DX
@@ -302,8 +302,8 @@ by1rows6:
 
 after1rows6:
 	ADDQ         $0x01, R11
-	VBROADCASTSS floor+144(FP), Y12
 	MOVQ         c+40(FP), AX
+	VBROADCASTSS floor+144(FP), Y12
 	MOVQ         cRows+48(FP), CX
 	MOVLQSX      (CX), DX
 	VMAXPS       Y0, Y12, Y0
@@ -357,9 +357,9 @@ tile5:
 	VMOVUPS 32(AX), Y7
 	VMOVUPS (AX), Y8
 	VMOVUPS 32(AX), Y9
-	CMPQ    accumulate+136(FP), $0x00
-	JE      begun5
 	MOVQ    c+40(FP), AX
+	CMPQ    accumulate+136(FP), $0x00
+	JE      added5
 	MOVQ    cRows+48(FP), CX
 	MOVLQSX (CX), DX
 	VADDPS  (AX)(DX*4), Y0, Y0
@@ -377,7 +377,7 @@ tile5:
 	VADDPS  (AX)(DX*4), Y8, Y8
 	VADDPS  32(AX)(DX*4), Y9, Y9
 
-begun5:
+added5:
 	MOVQ    a+0(FP), AX
 	MOVQ    aRows+8(FP), CX
 	MOVLQSX (CX), DX
@@ -606,8 +606,8 @@ by1rows5:
 
 after1rows5:
 	ADDQ         $0x01, R10
-	VBROADCASTSS floor+144(FP), Y10
 	MOVQ         c+40(FP), AX
+	VBROADCASTSS floor+144(FP), Y10
 	MOVQ         cRows+48(FP), CX
 	MOVLQSX      (CX), DX
 	VMAXPS       Y0, Y10, Y0
@@ -654,9 +654,9 @@ tile4:
 	VMOVUPS 32(AX), Y5
 	VMOVUPS (AX), Y6
 	VMOVUPS 32(AX), Y7
-	CMPQ    accumulate+136(FP), $0x00
-	JE      begun4
 	MOVQ    c+40(FP), AX
+	CMPQ    accumulate+136(FP), $0x00
+	JE      added4
 	MOVQ    cRows+48(FP), CX
 	MOVLQSX (CX), DX
 	VADDPS  (AX)(DX*4), Y0, Y0
@@ -671,7 +671,7 @@ tile4:
 	VADDPS  (AX)(DX*4), Y6, Y6
 	VADDPS  32(AX)(DX*4), Y7, Y7
 
-begun4:
+added4:
 	MOVQ    a+0(FP), AX
 	MOVQ    aRows+8(FP), CX
 	MOVLQSX (CX), DX
@@ -871,8 +871,8 @@ by1rows4:
 
 after1rows4:
 	ADDQ         $0x01, R9
-	VBROADCASTSS floor+144(FP), Y8
 	MOVQ         c+40(FP), AX
+	VBROADCASTSS floor+144(FP), Y8
 	MOVQ         cRows+48(FP), CX
 	MOVLQSX      (CX), DX
 	VMAXPS       Y0, Y8, Y0
@@ -912,9 +912,9 @@ tile3:
 	VMOVUPS 32(AX), Y3
 	VMOVUPS (AX), Y4
 	VMOVUPS 32(AX), Y5
-	CMPQ    accumulate+136(FP), $0x00
-	JE      begun3
 	MOVQ    c+40(FP), AX
+	CMPQ    accumulate+136(FP), $0x00
+	JE      added3
 	MOVQ    cRows+48(FP), CX
 	MOVLQSX (CX), DX
 	VADDPS  (AX)(DX*4), Y0, Y0
@@ -926,7 +926,7 @@ tile3:
 	VADDPS  (AX)(DX*4), Y4, Y4
 	VADDPS  32(AX)(DX*4), Y5, Y5
 
-begun3:
+added3:
 	MOVQ    a+0(FP), AX
 	MOVQ    aRows+8(FP), CX
 	MOVLQSX (CX), DX
@@ -1097,8 +1097,8 @@ by1rows3:
 
 after1rows3:
 	ADDQ         $0x01, R8
-	VBROADCASTSS floor+144(FP), Y6
 	MOVQ         c+40(FP), AX
+	VBROADCASTSS floor+144(FP), Y6
 	MOVQ         cRows+48(FP), CX
 	MOVLQSX      (CX), DX
 	VMAXPS       Y0, Y6, Y0
@@ -1131,9 +1131,9 @@ tile2:
 	VMOVUPS 32(AX), Y1
 	VMOVUPS (AX), Y2
 	VMOVUPS 32(AX), Y3
-	CMPQ    accumulate+136(FP), $0x00
-	JE      begun2
 	MOVQ    c+40(FP), AX
+	CMPQ    accumulate+136(FP), $0x00
+	JE      added2
 	MOVQ    cRows+48(FP), CX
 	MOVLQSX (CX), DX
 	VADDPS  (AX)(DX*4), Y0, Y0
@@ -1142,7 +1142,7 @@ tile2:
 	VADDPS  (AX)(DX*4), Y2, Y2
 	VADDPS  32(AX)(DX*4), Y3, Y3
 
-begun2:
+added2:
 	MOVQ    a+0(FP), AX
 	MOVQ    aRows+8(FP), CX
 	MOVLQSX (CX), DX
@@ -1284,8 +1284,8 @@ by1rows2:
 
 after1rows2:
 	ADDQ         $0x01, DI
-	VBROADCASTSS floor+144(FP), Y4
 	MOVQ         c+40(FP), AX
+	VBROADCASTSS floor+144(FP), Y4
 	MOVQ         cRows+48(FP), CX
 	MOVLQSX      (CX), DX
 	VMAXPS       Y0, Y4, Y0
@@ -1311,15 +1311,15 @@ tile1:
 	MOVQ    bias+56(FP), AX
 	VMOVUPS (AX), Y0
 	VMOVUPS 32(AX), Y1
-	CMPQ    accumulate+136(FP), $0x00
-	JE      begun1
 	MOVQ    c+40(FP), AX
+	CMPQ    accumulate+136(FP), $0x00
+	JE      added1
 	MOVQ    cRows+48(FP), CX
 	MOVLQSX (CX), CX
 	VADDPS  (AX)(CX*4), Y0, Y0
 	VADDPS  32(AX)(CX*4), Y1, Y1
 
-begun1:
+added1:
 	MOVQ    a+0(FP), AX
 	MOVQ    aRows+8(FP), CX
 	MOVLQSX (CX), CX
@@ -1432,8 +1432,8 @@ by1rows1:
 
 after1rows1:
 	ADDQ         $0x01, SI
-	VBROADCASTSS floor+144(FP), Y2
 	MOVQ         c+40(FP), AX
+	VBROADCASTSS floor+144(FP), Y2
 	MOVQ         cRows+48(FP), CX
 	MOVLQSX      (CX), CX
 	VMAXPS       Y0, Y2, Y0
@@ -1467,9 +1467,9 @@ tile9:
 	VMOVUPS (AX), Z6
 	VMOVUPS (AX), Z7
 	VMOVUPS (AX), Z8
-	CMPQ    accumulate+136(FP), $0x00
-	JE      begun9
 	MOVQ    c+40(FP), AX
+	CMPQ    accumulate+136(FP), $0x00
+	JE      added9
 	MOVQ    cRows+48(FP), CX
 	MOVLQSX (CX), DX
 	VADDPS  (AX)(DX*4), Z0, Z0
@@ -1490,7 +1490,7 @@ tile9:
 	MOVLQSX 32(CX), DX
 	VADDPS  (AX)(DX*4), Z8, Z8
 
-begun9:
+added9:
 	MOVQ    a+0(FP), AX
 	MOVQ    aRows+8(FP), CX
 	MOVLQSX (CX), DX
@@ -1664,8 +1664,8 @@ by1rows9:
 
 after1rows9:
 	ADDQ         $0x01, R14
-	VBROADCASTSS floor+144(FP), Z9
 	MOVQ         c+40(FP), AX
+	VBROADCASTSS floor+144(FP), Z9
 	MOVQ         cRows+48(FP), CX
 	MOVLQSX      (CX), DX
 	VMAXPS       Z0, Z9, Z0
@@ -1714,9 +1714,9 @@ tile8:
 	VMOVUPS (AX), Z5
 	VMOVUPS (AX), Z6
 	VMOVUPS (AX), Z7
-	CMPQ    accumulate+136(FP), $0x00
-	JE      begun8
 	MOVQ    c+40(FP), AX
+	CMPQ    accumulate+136(FP), $0x00
+	JE      added8
 	MOVQ    cRows+48(FP), CX
 	MOVLQSX (CX), DX
 	VADDPS  (AX)(DX*4), Z0, Z0
@@ -1735,7 +1735,7 @@ tile8:
 	MOVLQSX 28(CX), DX
 	VADDPS  (AX)(DX*4), Z7, Z7
 
-begun8:
+added8:
 	MOVQ    a+0(FP), AX
 	MOVQ    aRows+8(FP), CX
 	MOVLQSX (CX), DX
@@ -1898,8 +1898,8 @@ by1rows8:
 
 after1rows8:
 	ADDQ         $0x01, R13
-	VBROADCASTSS floor+144(FP), Z8
 	MOVQ         c+40(FP), AX
+	VBROADCASTSS floor+144(FP), Z8
 	MOVQ         cRows+48(FP), CX
 	MOVLQSX      (CX), DX
 	VMAXPS       Z0, Z8, Z0
@@ -1944,9 +1944,9 @@ tile7:
 	VMOVUPS (AX), Z4
 	VMOVUPS (AX), Z5
 	VMOVUPS (AX), Z6
-	CMPQ    accumulate+136(FP), $0x00
-	JE      begun7
 	MOVQ    c+40(FP), AX
+	CMPQ    accumulate+136(FP), $0x00
+	JE      added7
 	MOVQ    cRows+48(FP), CX
 	MOVLQSX (CX), DX
 	VADDPS  (AX)(DX*4), Z0, Z0
@@ -1963,7 +1963,7 @@ tile7:
 	MOVLQSX 24(CX), DX
 	VADDPS  (AX)(DX*4), Z6, Z6
 
-begun7:
+added7:
 	MOVQ    a+0(FP), AX
 	MOVQ    aRows+8(FP), CX
 	MOVLQSX (CX), DX
@@ -2115,8 +2115,8 @@ by1rows7:
 
 after1rows7:
 	ADDQ         $0x01, R12
-	VBROADCASTSS floor+144(FP), Z7
 	MOVQ         c+40(FP), AX
+	VBROADCASTSS floor+144(FP), Z7
 	MOVQ         cRows+48(FP), CX
 	MOVLQSX      (CX), DX
 	VMAXPS       Z0, Z7, Z0
@@ -2157,9 +2157,9 @@ tile6:
 	VMOVUPS (AX), Z3
 	VMOVUPS (AX), Z4
 	VMOVUPS (AX), Z5
-	CMPQ    accumulate+136(FP), $0x00
-	JE      begun6
 	MOVQ    c+40(FP), AX
+	CMPQ    accumulate+136(FP), $0x00
+	JE      added6
 	MOVQ    cRows+48(FP), CX
 	MOVLQSX (CX), DX
 	VADDPS  (AX)(DX*4), Z0, Z0
@@ -2174,7 +2174,7 @@ tile6:
 	MOVLQSX 20(CX), DX
 	VADDPS  (AX)(DX*4), Z5, Z5
 
-begun6:
+added6:
 	MOVQ    a+0(FP), AX
 	MOVQ    aRows+8(FP), CX
 	MOVLQSX (CX), DX
@@ -2315,8 +2315,8 @@ by1rows6:
 
 after1rows6:
 	ADDQ         $0x01, R11
-	VBROADCASTSS floor+144(FP), Z6
 	MOVQ         c+40(FP), AX
+	VBROADCASTSS floor+144(FP), Z6
 	MOVQ         cRows+48(FP), CX
 	MOVLQSX      (CX), DX
 	VMAXPS       Z0, Z6, Z0
@@ -2353,9 +2353,9 @@ tile5:
 	VMOVUPS (AX), Z2
 	VMOVUPS (AX), Z3
 	VMOVUPS (AX), Z4
-	CMPQ    accumulate+136(FP), $0x00
-	JE      begun5
 	MOVQ    c+40(FP), AX
+	CMPQ    accumulate+136(FP), $0x00
+	JE      added5
 	MOVQ    cRows+48(FP), CX
 	MOVLQSX (CX), DX
 	VADDPS  (AX)(DX*4), Z0, Z0
@@ -2368,7 +2368,7 @@ tile5:
 	MOVLQSX 16(CX), DX
 	VADDPS  (AX)(DX*4), Z4, Z4
 
-begun5:
+added5:
 	MOVQ    a+0(FP), AX
 	MOVQ    aRows+8(FP), CX
 	MOVLQSX (CX), DX
@@ -2498,8 +2498,8 @@ by1rows5:
 
 after1rows5:
 	ADDQ         $0x01, R10
-	VBROADCASTSS floor+144(FP), Z5
 	MOVQ         c+40(FP), AX
+	VBROADCASTSS floor+144(FP), Z5
 	MOVQ         cRows+48(FP), CX
 	MOVLQSX      (CX), DX
 	VMAXPS       Z0, Z5, Z0
@@ -2532,9 +2532,9 @@ tile4:
 	VMOVUPS (AX), Z1
 	VMOVUPS (AX), Z2
 	VMOVUPS (AX), Z3
-	CMPQ    accumulate+136(FP), $0x00
-	JE      begun4
 	MOVQ    c+40(FP), AX
+	CMPQ    accumulate+136(FP), $0x00
+	JE      added4
 	MOVQ    cRows+48(FP), CX
 	MOVLQSX (CX), DX
 	VADDPS  (AX)(DX*4), Z0, Z0
@@ -2545,7 +2545,7 @@ tile4:
 	MOVLQSX 12(CX), DX
 	VADDPS  (AX)(DX*4), Z3, Z3
 
-begun4:
+added4:
 	MOVQ    a+0(FP), AX
 	MOVQ    aRows+8(FP), CX
 	MOVLQSX (CX), DX
@@ -2664,8 +2664,8 @@ by1rows4:
 
 after1rows4:
 	ADDQ         $0x01, R9
-	VBROADCASTSS floor+144(FP), Z4
 	MOVQ         c+40(FP), AX
+	VBROADCASTSS floor+144(FP), Z4
 	MOVQ         cRows+48(FP), CX
 	MOVLQSX      (CX), DX
 	VMAXPS       Z0, Z4, Z0
@@ -2694,9 +2694,9 @@ tile3:
 	VMOVUPS (AX), Z0
 	VMOVUPS (AX), Z1
 	VMOVUPS (AX), Z2
-	CMPQ    accumulate+136(FP), $0x00
-	JE      begun3
 	MOVQ    c+40(FP), AX
+	CMPQ    accumulate+136(FP), $0x00
+	JE      added3
 	MOVQ    cRows+48(FP), CX
 	MOVLQSX (CX), DX
 	VADDPS  (AX)(DX*4), Z0, Z0
@@ -2705,7 +2705,7 @@ tile3:
 	MOVLQSX 8(CX), DX
 	VADDPS  (AX)(DX*4), Z2, Z2
 
-begun3:
+added3:
 	MOVQ    a+0(FP), AX
 	MOVQ    aRows+8(FP), CX
 	MOVLQSX (CX), DX
@@ -2813,8 +2813,8 @@ by1rows3:
 
 after1rows3:
 	ADDQ         $0x01, R8
-	VBROADCASTSS floor+144(FP), Z3
 	MOVQ         c+40(FP), AX
+	VBROADCASTSS floor+144(FP), Z3
 	MOVQ         cRows+48(FP), CX
 	MOVLQSX      (CX), DX
 	VMAXPS       Z0, Z3, Z0
@@ -2839,16 +2839,16 @@ tile2:
 	MOVQ    bias+56(FP), AX
 	VMOVUPS (AX), Z0
 	VMOVUPS (AX), Z1
-	CMPQ    accumulate+136(FP), $0x00
-	JE      begun2
 	MOVQ    c+40(FP), AX
+	CMPQ    accumulate+136(FP), $0x00
+	JE      added2
 	MOVQ    cRows+48(FP), CX
 	MOVLQSX (CX), DX
 	VADDPS  (AX)(DX*4), Z0, Z0
 	MOVLQSX 4(CX), DX
 	VADDPS  (AX)(DX*4), Z1, Z1
 
-begun2:
+added2:
 	MOVQ    a+0(FP), AX
 	MOVQ    aRows+8(FP), CX
 	MOVLQSX (CX), DX
@@ -2945,8 +2945,8 @@ by1rows2:
 
 after1rows2:
 	ADDQ         $0x01, DI
-	VBROADCASTSS floor+144(FP), Z2
 	MOVQ         c+40(FP), AX
+	VBROADCASTSS floor+144(FP), Z2
 	MOVQ         cRows+48(FP), CX
 	MOVLQSX      (CX), DX
 	VMAXPS       Z0, Z2, Z0
@@ -2967,14 +2967,14 @@ tile1:
 	JL      done1
 	MOVQ    bias+56(FP), AX
 	VMOVUPS (AX), Z0
-	CMPQ    accumulate+136(FP), $0x00
-	JE      begun1
 	MOVQ    c+40(FP), AX
+	CMPQ    accumulate+136(FP), $0x00
+	JE      added1
 	MOVQ    cRows+48(FP), CX
 	MOVLQSX (CX), CX
 	VADDPS  (AX)(CX*4), Z0, Z0
 
-begun1:
+added1:
 	MOVQ    a+0(FP), AX
 	MOVQ    aRows+8(FP), CX
 	MOVLQSX (CX), CX
@@ -3060,8 +3060,8 @@ by1rows1:
 
 after1rows1:
 	ADDQ         $0x01, SI
-	VBROADCASTSS floor+144(FP), Z1
 	MOVQ         c+40(FP), AX
+	VBROADCASTSS floor+144(FP), Z1
 	MOVQ         cRows+48(FP), CX
 	MOVLQSX      (CX), CX
 	VMAXPS       Z0, Z1, Z0
@@ -3102,11 +3102,11 @@ tile9:
 	VMOVUPS 64(AX), Z15
 	VMOVUPS (AX), Z16
 	VMOVUPS 64(AX), Z17
-	CMPQ    accumulate+136(FP), $0x00
-	JE      begun9
 	MOVQ    c+40(FP), AX
 	MOVQ    cStride+112(FP), CX
 	ADDQ    AX, CX
+	CMPQ    accumulate+136(FP), $0x00
+	JE      added9
 	MOVQ    cRows+48(FP), DX
 	MOVLQSX (DX), BX
 	VADDPS  (AX)(BX*4), Z0, Z0
@@ -3136,7 +3136,7 @@ tile9:
 	VADDPS  (AX)(BX*4), Z16, Z16
 	VADDPS  (CX)(BX*4), Z17, Z17
 
-begun9:
+added9:
 	MOVQ    a+0(FP), AX
 	MOVQ    aRows+8(FP), CX
 	MOVLQSX (CX), DX
@@ -3487,10 +3487,10 @@ by1rows9:
 
 after1rows9:
 	ADDQ         $0x01, R15
-	VBROADCASTSS floor+144(FP), Z18
 	MOVQ         c+40(FP), AX
 	MOVQ         cStride+112(FP), CX
 	ADDQ         AX, CX
+	VBROADCASTSS floor+144(FP), Z18
 	MOVQ         cRows+48(FP), DX
 	MOVLQSX      (DX), BX
 	VMAXPS       Z0, Z18, Z0
@@ -3565,11 +3565,11 @@ tile8:
 	VMOVUPS 64(AX), Z13
 	VMOVUPS (AX), Z14
 	VMOVUPS 64(AX), Z15
-	CMPQ    accumulate+136(FP), $0x00
-	JE      begun8
 	MOVQ    c+40(FP), AX
 	MOVQ    cStride+112(FP), CX
 	ADDQ    AX, CX
+	CMPQ    accumulate+136(FP), $0x00
+	JE      added8
 	MOVQ    cRows+48(FP), DX
 	MOVLQSX (DX), BX
 	VADDPS  (AX)(BX*4), Z0, Z0
@@ -3596,7 +3596,7 @@ tile8:
 	VADDPS  (AX)(BX*4), Z14, Z14
 	VADDPS  (CX)(BX*4), Z15, Z15
 
-begun8:
+added8:
 	MOVQ    a+0(FP), AX
 	MOVQ    aRows+8(FP), CX
 	MOVLQSX (CX), DX
@@ -3918,10 +3918,10 @@ by1rows8:
 
 after1rows8:
 	ADDQ         $0x01, R14
-	VBROADCASTSS floor+144(FP), Z16
 	MOVQ         c+40(FP), AX
 	MOVQ         cStride+112(FP), CX
 	ADDQ         AX, CX
+	VBROADCASTSS floor+144(FP), Z16
 	MOVQ         cRows+48(FP), DX
 	MOVLQSX      (DX), BX
 	VMAXPS       Z0, Z16, Z0
@@ -3989,11 +3989,11 @@ tile7:
 	VMOVUPS 64(AX), Z11
 	VMOVUPS (AX), Z12
 	VMOVUPS 64(AX), Z13
-	CMPQ    accumulate+136(FP), $0x00
-	JE      begun7
 	MOVQ    c+40(FP), AX
 	MOVQ    cStride+112(FP), CX
 	ADDQ    AX, CX
+	CMPQ    accumulate+136(FP), $0x00
+	JE      added7
 	MOVQ    cRows+48(FP), DX
 	MOVLQSX (DX), BX
 	VADDPS  (AX)(BX*4), Z0, Z0
@@ -4017,7 +4017,7 @@ tile7:
 	VADDPS  (AX)(BX*4), Z12, Z12
 	VADDPS  (CX)(BX*4), Z13, Z13
 
-begun7:
+added7:
 	MOVQ    a+0(FP), AX
 	MOVQ    aRows+8(FP), CX
 	MOVLQSX (CX), DX
@@ -4310,10 +4310,10 @@ by1rows7:
 
 after1rows7:
 	ADDQ         $0x01, R13
-	VBROADCASTSS floor+144(FP), Z14
 	MOVQ         c+40(FP), AX
 	MOVQ         cStride+112(FP), CX
 	ADDQ         AX, CX
+	VBROADCASTSS floor+144(FP), Z14
 	MOVQ         cRows+48(FP), DX
 	MOVLQSX      (DX), BX
 	VMAXPS       Z0, Z14, Z0
@@ -4374,11 +4374,11 @@ tile6:
 	VMOVUPS 64(AX), Z9
 	VMOVUPS (AX), Z10
 	VMOVUPS 64(AX), Z11
-	CMPQ    accumulate+136(FP), $0x00
-	JE      begun6
 	MOVQ    c+40(FP), AX
 	MOVQ    cStride+112(FP), CX
 	ADDQ    AX, CX
+	CMPQ    accumulate+136(FP), $0x00
+	JE      added6
 	MOVQ    cRows+48(FP), DX
 	MOVLQSX (DX), BX
 	VADDPS  (AX)(BX*4), Z0, Z0
@@ -4399,7 +4399,7 @@ tile6:
 	VADDPS  (AX)(BX*4), Z10, Z10
 	VADDPS  (CX)(BX*4), Z11, Z11
 
-begun6:
+added6:
 	MOVQ    a+0(FP), AX
 	MOVQ    aRows+8(FP), CX
 	MOVLQSX (CX), DX
@@ -4663,10 +4663,10 @@ by1rows6:
 
 after1rows6:
 	ADDQ         $0x01, R12
-	VBROADCASTSS floor+144(FP), Z12
 	MOVQ         c+40(FP), AX
 	MOVQ         cStride+112(FP), CX
 	ADDQ         AX, CX
+	VBROADCASTSS floor+144(FP), Z12
 	MOVQ         cRows+48(FP), DX
 	MOVLQSX      (DX), BX
 	VMAXPS       Z0, Z12, Z0
@@ -4720,11 +4720,11 @@ tile5:
 	VMOVUPS 64(AX), Z7
 	VMOVUPS (AX), Z8
 	VMOVUPS 64(AX), Z9
-	CMPQ    accumulate+136(FP), $0x00
-	JE      begun5
 	MOVQ    c+40(FP), AX
 	MOVQ    cStride+112(FP), CX
 	ADDQ    AX, CX
+	CMPQ    accumulate+136(FP), $0x00
+	JE      added5
 	MOVQ    cRows+48(FP), DX
 	MOVLQSX (DX), BX
 	VADDPS  (AX)(BX*4), Z0, Z0
@@ -4742,7 +4742,7 @@ tile5:
 	VADDPS  (AX)(BX*4), Z8, Z8
 	VADDPS  (CX)(BX*4), Z9, Z9
 
-begun5:
+added5:
 	MOVQ    a+0(FP), AX
 	MOVQ    aRows+8(FP), CX
 	MOVLQSX (CX), DX
@@ -4977,10 +4977,10 @@ by1rows5:
 
 after1rows5:
 	ADDQ         $0x01, R11
-	VBROADCASTSS floor+144(FP), Z10
 	MOVQ         c+40(FP), AX
 	MOVQ         cStride+112(FP), CX
 	ADDQ         AX, CX
+	VBROADCASTSS floor+144(FP), Z10
 	MOVQ         cRows+48(FP), DX
 	MOVLQSX      (DX), BX
 	VMAXPS       Z0, Z10, Z0
@@ -5027,11 +5027,11 @@ tile4:
 	VMOVUPS 64(AX), Z5
 	VMOVUPS (AX), Z6
 	VMOVUPS 64(AX), Z7
-	CMPQ    accumulate+136(FP), $0x00
-	JE      begun4
 	MOVQ    c+40(FP), AX
 	MOVQ    cStride+112(FP), CX
 	ADDQ    AX, CX
+	CMPQ    accumulate+136(FP), $0x00
+	JE      added4
 	MOVQ    cRows+48(FP), DX
 	MOVLQSX (DX), BX
 	VADDPS  (AX)(BX*4), Z0, Z0
@@ -5046,7 +5046,7 @@ tile4:
 	VADDPS  (AX)(BX*4), Z6, Z6
 	VADDPS  (CX)(BX*4), Z7, Z7
 
-begun4:
+added4:
 	MOVQ    a+0(FP), AX
 	MOVQ    aRows+8(FP), CX
 	MOVLQSX (CX), DX
@@ -5252,10 +5252,10 @@ by1rows4:
 
 after1rows4:
 	ADDQ         $0x01, R10
-	VBROADCASTSS floor+144(FP), Z8
 	MOVQ         c+40(FP), AX
 	MOVQ         cStride+112(FP), CX
 	ADDQ         AX, CX
+	VBROADCASTSS floor+144(FP), Z8
 	MOVQ         cRows+48(FP), DX
 	MOVLQSX      (DX), BX
 	VMAXPS       Z0, Z8, Z0
@@ -5295,11 +5295,11 @@ tile3:
 	VMOVUPS 64(AX), Z3
 	VMOVUPS (AX), Z4
 	VMOVUPS 64(AX), Z5
-	CMPQ    accumulate+136(FP), $0x00
-	JE      begun3
 	MOVQ    c+40(FP), AX
 	MOVQ    cStride+112(FP), CX
 	ADDQ    AX, CX
+	CMPQ    accumulate+136(FP), $0x00
+	JE      added3
 	MOVQ    cRows+48(FP), DX
 	MOVLQSX (DX), BX
 	VADDPS  (AX)(BX*4), Z0, Z0
@@ -5311,7 +5311,7 @@ tile3:
 	VADDPS  (AX)(BX*4), Z4, Z4
 	VADDPS  (CX)(BX*4), Z5, Z5
 
-begun3:
+added3:
 	MOVQ    a+0(FP), AX
 	MOVQ    aRows+8(FP), CX
 	MOVLQSX (CX), DX
@@ -5488,10 +5488,10 @@ by1rows3:
 
 after1rows3:
 	ADDQ         $0x01, R9
-	VBROADCASTSS floor+144(FP), Z6
 	MOVQ         c+40(FP), AX
 	MOVQ         cStride+112(FP), CX
 	ADDQ         AX, CX
+	VBROADCASTSS floor+144(FP), Z6
 	MOVQ         cRows+48(FP), DX
 	MOVLQSX      (DX), BX
 	VMAXPS       Z0, Z6, Z0
@@ -5524,11 +5524,11 @@ tile2:
 	VMOVUPS 64(AX), Z1
 	VMOVUPS (AX), Z2
 	VMOVUPS 64(AX), Z3
-	CMPQ    accumulate+136(FP), $0x00
-	JE      begun2
 	MOVQ    c+40(FP), AX
 	MOVQ    cStride+112(FP), CX
 	ADDQ    AX, CX
+	CMPQ    accumulate+136(FP), $0x00
+	JE      added2
 	MOVQ    cRows+48(FP), DX
 	MOVLQSX (DX), BX
 	VADDPS  (AX)(BX*4), Z0, Z0
@@ -5537,7 +5537,7 @@ tile2:
 	VADDPS  (AX)(BX*4), Z2, Z2
 	VADDPS  (CX)(BX*4), Z3, Z3
 
-begun2:
+added2:
 	MOVQ    a+0(FP), AX
 	MOVQ    aRows+8(FP), CX
 	MOVLQSX (CX), DX
@@ -5685,10 +5685,10 @@ by1rows2:
 
 after1rows2:
 	ADDQ         $0x01, R8
-	VBROADCASTSS floor+144(FP), Z4
 	MOVQ         c+40(FP), AX
 	MOVQ         cStride+112(FP), CX
 	ADDQ         AX, CX
+	VBROADCASTSS floor+144(FP), Z4
 	MOVQ         cRows+48(FP), DX
 	MOVLQSX      (DX), BX
 	VMAXPS       Z0, Z4, Z0
@@ -5714,17 +5714,17 @@ tile1:
 	MOVQ    bias+56(FP), AX
 	VMOVUPS (AX), Z0
 	VMOVUPS 64(AX), Z1
-	CMPQ    accumulate+136(FP), $0x00
-	JE      begun1
 	MOVQ    c+40(FP), AX
 	MOVQ    cStride+112(FP), CX
 	ADDQ    AX, CX
+	CMPQ    accumulate+136(FP), $0x00
+	JE      added1
 	MOVQ    cRows+48(FP), DX
 	MOVLQSX (DX), DX
 	VADDPS  (AX)(DX*4), Z0, Z0
 	VADDPS  (CX)(DX*4), Z1, Z1
 
-begun1:
+added1:
 	MOVQ    a+0(FP), AX
 	MOVQ    aRows+8(FP), CX
 	MOVLQSX (CX), CX
@@ -5843,10 +5843,10 @@ by1rows1:
 
 after1rows1:
 	ADDQ         $0x01, DI
-	VBROADCASTSS floor+144(FP), Z2
 	MOVQ         c+40(FP), AX
 	MOVQ         cStride+112(FP), CX
 	ADDQ         AX, CX
+	VBROADCASTSS floor+144(FP), Z2
 	MOVQ         cRows+48(FP), DX
 	MOVLQSX      (DX), DX
 	VMAXPS       Z0, Z2, Z0
@@ -6891,5 +6891,3551 @@ panel:
 	ADDQ         $0x10, AX
 	SUBQ         $0x10, DX
 	JG           panel
+	VZEROUPPER
+	RET
+
+// func largestBitsAVX2(x *float32, n int) (signed int32, unsigned uint32)
+// Requires: AVX, AVX2
+TEXT ·largestBitsAVX2(SB), NOSPLIT, $0-24
+	MOVQ   x+0(FP), AX
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	MOVQ   n+8(FP), CX
+
+panel:
+	VMOVDQU      (AX), Y2
+	VPMAXSD      Y2, Y0, Y0
+	VPMAXUD      Y2, Y1, Y1
+	VMOVDQU      32(AX), Y2
+	VPMAXSD      Y2, Y0, Y0
+	VPMAXUD      Y2, Y1, Y1
+	ADDQ         $0x40, AX
+	SUBQ         $0x10, CX
+	JG           panel
+	VEXTRACTI128 $0x01, Y0, X2
+	VPMAXSD      X2, X0, X0
+	VPSHUFD      $0x4e, X0, X2
+	VPMAXSD      X2, X0, X0
+	VPSHUFD      $0xb1, X0, X2
+	VPMAXSD      X2, X0, X0
+	VMOVD        X0, AX
+	MOVL         AX, signed+16(FP)
+	VEXTRACTI128 $0x01, Y1, X0
+	VPMAXUD      X0, X1, X1
+	VPSHUFD      $0x4e, X1, X0
+	VPMAXUD      X0, X1, X1
+	VPSHUFD      $0xb1, X1, X0
+	VPMAXUD      X0, X1, X1
+	VMOVD        X1, AX
+	MOVL         AX, unsigned+20(FP)
+	VZEROUPPER
+	RET
+
+// func largestMagnitudesAVX2(largest *float32, panel *float32, taps int)
+// Requires: AVX, AVX2
+TEXT ·largestMagnitudesAVX2(SB), NOSPLIT, $0-24
+	MOVQ     panel+8(FP), AX
+	VXORPS   Y0, Y0, Y0
+	VPCMPEQD Y0, Y0, Y0
+	VPSRLD   $0x01, Y0, Y0
+	VXORPS   Y1, Y1, Y1
+	VXORPS   Y2, Y2, Y2
+	MOVQ     taps+16(FP), CX
+
+tap:
+	VPAND   (AX), Y0, Y3
+	VPMAXSD Y3, Y1, Y1
+	VPAND   32(AX), Y0, Y3
+	VPMAXSD Y3, Y2, Y2
+	ADDQ    $0x40, AX
+	SUBQ    $0x01, CX
+	JG      tap
+	MOVQ    largest+0(FP), AX
+	VMOVUPS Y1, (AX)
+	VMOVUPS Y2, 32(AX)
+	VZEROUPPER
+	RET
+
+// func roundPanelAVX2(dst *int8, sums *int32, panel *float32, scales *float32, groups int)
+// Requires: AVX, AVX2
+TEXT ·roundPanelAVX2(SB), NOSPLIT, $0-40
+	MOVQ     dst+0(FP), AX
+	MOVQ     panel+16(FP), CX
+	MOVQ     scales+24(FP), DX
+	VXORPS   Y0, Y0, Y0
+	VPCMPEQD Y0, Y0, Y0
+	VPSRLD   $0x18, Y0, Y0
+	VXORPS   Y1, Y1, Y1
+	VXORPS   Y2, Y2, Y2
+	MOVQ     groups+32(FP), BX
+
+group:
+	VXORPS    Y4, Y4, Y4
+	VMOVUPS   (DX), Y3
+	VMULPS    (CX), Y3, Y5
+	VCVTPS2DQ Y5, Y5
+	VPADDD    Y5, Y1, Y1
+	VPAND     Y0, Y5, Y5
+	VPSLLD    $0x00, Y5, Y5
+	VPOR      Y5, Y4, Y4
+	VMULPS    64(CX), Y3, Y5
+	VCVTPS2DQ Y5, Y5
+	VPADDD    Y5, Y1, Y1
+	VPAND     Y0, Y5, Y5
+	VPSLLD    $0x08, Y5, Y5
+	VPOR      Y5, Y4, Y4
+	VMULPS    128(CX), Y3, Y5
+	VCVTPS2DQ Y5, Y5
+	VPADDD    Y5, Y1, Y1
+	VPAND     Y0, Y5, Y5
+	VPSLLD    $0x10, Y5, Y5
+	VPOR      Y5, Y4, Y4
+	VMULPS    192(CX), Y3, Y3
+	VCVTPS2DQ Y3, Y3
+	VPADDD    Y3, Y1, Y1
+	VPAND     Y0, Y3, Y3
+	VPSLLD    $0x18, Y3, Y3
+	VPOR      Y3, Y4, Y4
+	VMOVDQU   Y4, (AX)
+	VXORPS    Y4, Y4, Y4
+	VMOVUPS   32(DX), Y3
+	VMULPS    32(CX), Y3, Y5
+	VCVTPS2DQ Y5, Y5
+	VPADDD    Y5, Y2, Y2
+	VPAND     Y0, Y5, Y5
+	VPSLLD    $0x00, Y5, Y5
+	VPOR      Y5, Y4, Y4
+	VMULPS    96(CX), Y3, Y5
+	VCVTPS2DQ Y5, Y5
+	VPADDD    Y5, Y2, Y2
+	VPAND     Y0, Y5, Y5
+	VPSLLD    $0x08, Y5, Y5
+	VPOR      Y5, Y4, Y4
+	VMULPS    160(CX), Y3, Y5
+	VCVTPS2DQ Y5, Y5
+	VPADDD    Y5, Y2, Y2
+	VPAND     Y0, Y5, Y5
+	VPSLLD    $0x10, Y5, Y5
+	VPOR      Y5, Y4, Y4
+	VMULPS    224(CX), Y3, Y3
+	VCVTPS2DQ Y3, Y3
+	VPADDD    Y3, Y2, Y2
+	VPAND     Y0, Y3, Y3
+	VPSLLD    $0x18, Y3, Y3
+	VPOR      Y3, Y4, Y4
+	VMOVDQU   Y4, 32(AX)
+	ADDQ      $0x00000100, CX
+	ADDQ      $0x40, AX
+	SUBQ      $0x01, BX
+	JG        group
+	MOVQ      sums+8(FP), AX
+	VMOVDQU   Y1, (AX)
+	VMOVDQU   Y2, 32(AX)
+	VZEROUPPER
+	RET
+
+// func int8ProductAVX2(a *byte, aRows *int32, aCols *int32, ranges *float32, b *int8, columns *float32, c *float32, cRows *int32, rows int, depth int, rangeStride int, bStride int, accumulate int, floor float32)
+// Requires: AVX, AVX2, FMA3
+TEXT ·int8ProductAVX2(SB), NOSPLIT, $0-108
+tile5:
+	CMPQ     rows+64(FP), $0x05
+	JL       done5
+	VXORPS   Y0, Y0, Y0
+	VMOVAPS  Y0, Y1
+	VMOVAPS  Y0, Y2
+	VMOVAPS  Y0, Y3
+	VMOVAPS  Y0, Y4
+	VMOVAPS  Y0, Y5
+	VMOVAPS  Y0, Y6
+	VMOVAPS  Y0, Y7
+	VMOVAPS  Y0, Y8
+	VMOVAPS  Y0, Y9
+	VMOVAPS  Y0, Y0
+	VXORPS   Y10, Y10, Y10
+	VPCMPEQW Y10, Y10, Y10
+	VPSRLW   $0x0f, Y10, Y10
+	MOVQ     a+0(FP), AX
+	MOVQ     aRows+8(FP), CX
+	MOVLQSX  (CX), DX
+	LEAQ     (AX)(DX*1), DX
+	MOVLQSX  4(CX), BX
+	LEAQ     (AX)(BX*1), BX
+	MOVLQSX  8(CX), SI
+	LEAQ     (AX)(SI*1), SI
+	MOVLQSX  12(CX), DI
+	LEAQ     (AX)(DI*1), DI
+	MOVLQSX  16(CX), CX
+	LEAQ     (AX)(CX*1), CX
+	MOVQ     aCols+16(FP), AX
+	MOVQ     b+32(FP), R8
+	MOVQ     depth+72(FP), R9
+
+group5:
+	MOVLQSX      (AX), R10
+	VMOVUPS      (R8), Y11
+	VMOVUPS      32(R8), Y12
+	VBROADCASTSS (DX)(R10*1), Y13
+	VPMADDUBSW   Y11, Y13, Y14
+	VPMADDWD     Y10, Y14, Y14
+	VPADDD       Y14, Y1, Y1
+	VPMADDUBSW   Y12, Y13, Y13
+	VPMADDWD     Y10, Y13, Y13
+	VPADDD       Y13, Y2, Y2
+	VBROADCASTSS (BX)(R10*1), Y13
+	VPMADDUBSW   Y11, Y13, Y14
+	VPMADDWD     Y10, Y14, Y14
+	VPADDD       Y14, Y3, Y3
+	VPMADDUBSW   Y12, Y13, Y13
+	VPMADDWD     Y10, Y13, Y13
+	VPADDD       Y13, Y4, Y4
+	VBROADCASTSS (SI)(R10*1), Y13
+	VPMADDUBSW   Y11, Y13, Y14
+	VPMADDWD     Y10, Y14, Y14
+	VPADDD       Y14, Y5, Y5
+	VPMADDUBSW   Y12, Y13, Y13
+	VPMADDWD     Y10, Y13, Y13
+	VPADDD       Y13, Y6, Y6
+	VBROADCASTSS (DI)(R10*1), Y13
+	VPMADDUBSW   Y11, Y13, Y14
+	VPMADDWD     Y10, Y14, Y14
+	VPADDD       Y14, Y7, Y7
+	VPMADDUBSW   Y12, Y13, Y13
+	VPMADDWD     Y10, Y13, Y13
+	VPADDD       Y13, Y8, Y8
+	VBROADCASTSS (CX)(R10*1), Y13
+	VPMADDUBSW   Y11, Y13, Y11
+	VPMADDWD     Y10, Y11, Y11
+	VPADDD       Y11, Y9, Y9
+	VPMADDUBSW   Y12, Y13, Y11
+	VPMADDWD     Y10, Y11, Y11
+	VPADDD       Y11, Y0, Y0
+	ADDQ         $0x40, R8
+	ADDQ         $0x04, AX
+	SUBQ         $0x01, R9
+	JG           group5
+	MOVQ         columns+40(FP), AX
+	MOVQ         ranges+24(FP), CX
+	VBROADCASTSS (CX), Y10
+	VBROADCASTSS 4(CX), Y11
+	VMOVUPS      128(AX), Y12
+	VFMADD231PS  64(AX), Y10, Y12
+	VCVTDQ2PS    Y1, Y1
+	VMULPS       (AX), Y1, Y1
+	VFMADD213PS  Y12, Y11, Y1
+	VMOVUPS      160(AX), Y12
+	VFMADD231PS  96(AX), Y10, Y12
+	VCVTDQ2PS    Y2, Y2
+	VMULPS       32(AX), Y2, Y2
+	VFMADD213PS  Y12, Y11, Y2
+	ADDQ         rangeStride+80(FP), CX
+	VBROADCASTSS (CX), Y10
+	VBROADCASTSS 4(CX), Y11
+	VMOVUPS      128(AX), Y12
+	VFMADD231PS  64(AX), Y10, Y12
+	VCVTDQ2PS    Y3, Y3
+	VMULPS       (AX), Y3, Y3
+	VFMADD213PS  Y12, Y11, Y3
+	VMOVUPS      160(AX), Y12
+	VFMADD231PS  96(AX), Y10, Y12
+	VCVTDQ2PS    Y4, Y4
+	VMULPS       32(AX), Y4, Y4
+	VFMADD213PS  Y12, Y11, Y4
+	ADDQ         rangeStride+80(FP), CX
+	VBROADCASTSS (CX), Y10
+	VBROADCASTSS 4(CX), Y11
+	VMOVUPS      128(AX), Y12
+	VFMADD231PS  64(AX), Y10, Y12
+	VCVTDQ2PS    Y5, Y5
+	VMULPS       (AX), Y5, Y5
+	VFMADD213PS  Y12, Y11, Y5
+	VMOVUPS      160(AX), Y12
+	VFMADD231PS  96(AX), Y10, Y12
+	VCVTDQ2PS    Y6, Y6
+	VMULPS       32(AX), Y6, Y6
+	VFMADD213PS  Y12, Y11, Y6
+	ADDQ         rangeStride+80(FP), CX
+	VBROADCASTSS (CX), Y10
+	VBROADCASTSS 4(CX), Y11
+	VMOVUPS      128(AX), Y12
+	VFMADD231PS  64(AX), Y10, Y12
+	VCVTDQ2PS    Y7, Y7
+	VMULPS       (AX), Y7, Y7
+	VFMADD213PS  Y12, Y11, Y7
+	VMOVUPS      160(AX), Y12
+	VFMADD231PS  96(AX), Y10, Y12
+	VCVTDQ2PS    Y8, Y8
+	VMULPS       32(AX), Y8, Y8
+	VFMADD213PS  Y12, Y11, Y8
+	ADDQ         rangeStride+80(FP), CX
+	VBROADCASTSS (CX), Y10
+	VBROADCASTSS 4(CX), Y11
+	VMOVUPS      128(AX), Y12
+	VFMADD231PS  64(AX), Y10, Y12
+	VCVTDQ2PS    Y9, Y9
+	VMULPS       (AX), Y9, Y9
+	VFMADD213PS  Y12, Y11, Y9
+	VMOVUPS      160(AX), Y12
+	VFMADD231PS  96(AX), Y10, Y12
+	VCVTDQ2PS    Y0, Y0
+	VMULPS       32(AX), Y0, Y0
+	VFMADD213PS  Y12, Y11, Y0
+	ADDQ         rangeStride+80(FP), CX
+	MOVQ         CX, ranges+24(FP)
+	MOVQ         c+48(FP), AX
+	CMPQ         accumulate+96(FP), $0x00
+	JE           added5
+	MOVQ         cRows+56(FP), CX
+	MOVLQSX      (CX), DX
+	VADDPS       (AX)(DX*4), Y1, Y1
+	VADDPS       32(AX)(DX*4), Y2, Y2
+	MOVLQSX      4(CX), DX
+	VADDPS       (AX)(DX*4), Y3, Y3
+	VADDPS       32(AX)(DX*4), Y4, Y4
+	MOVLQSX      8(CX), DX
+	VADDPS       (AX)(DX*4), Y5, Y5
+	VADDPS       32(AX)(DX*4), Y6, Y6
+	MOVLQSX      12(CX), DX
+	VADDPS       (AX)(DX*4), Y7, Y7
+	VADDPS       32(AX)(DX*4), Y8, Y8
+	MOVLQSX      16(CX), DX
+	VADDPS       (AX)(DX*4), Y9, Y9
+	VADDPS       32(AX)(DX*4), Y0, Y0
+
+added5:
+	VBROADCASTSS floor+104(FP), Y10
+	MOVQ         cRows+56(FP), CX
+	MOVLQSX      (CX), DX
+	VMAXPS       Y1, Y10, Y1
+	VMOVUPS      Y1, (AX)(DX*4)
+	VMAXPS       Y2, Y10, Y2
+	VMOVUPS      Y2, 32(AX)(DX*4)
+	MOVLQSX      4(CX), DX
+	VMAXPS       Y3, Y10, Y3
+	VMOVUPS      Y3, (AX)(DX*4)
+	VMAXPS       Y4, Y10, Y4
+	VMOVUPS      Y4, 32(AX)(DX*4)
+	MOVLQSX      8(CX), DX
+	VMAXPS       Y5, Y10, Y5
+	VMOVUPS      Y5, (AX)(DX*4)
+	VMAXPS       Y6, Y10, Y6
+	VMOVUPS      Y6, 32(AX)(DX*4)
+	MOVLQSX      12(CX), DX
+	VMAXPS       Y7, Y10, Y7
+	VMOVUPS      Y7, (AX)(DX*4)
+	VMAXPS       Y8, Y10, Y8
+	VMOVUPS      Y8, 32(AX)(DX*4)
+	MOVLQSX      16(CX), DX
+	VMAXPS       Y9, Y10, Y9
+	VMOVUPS      Y9, (AX)(DX*4)
+	VMAXPS       Y0, Y10, Y0
+	VMOVUPS      Y0, 32(AX)(DX*4)
+	ADDQ         $0x14, aRows+8(FP)
+	ADDQ         $0x14, cRows+56(FP)
+	SUBQ         $0x05, rows+64(FP)
+	JMP          tile5
+
+done5:
+tile4:
+	CMPQ     rows+64(FP), $0x04
+	JL       done4
+	VXORPS   Y0, Y0, Y0
+	VMOVAPS  Y0, Y1
+	VMOVAPS  Y0, Y2
+	VMOVAPS  Y0, Y3
+	VMOVAPS  Y0, Y4
+	VMOVAPS  Y0, Y5
+	VMOVAPS  Y0, Y6
+	VMOVAPS  Y0, Y7
+	VMOVAPS  Y0, Y0
+	VXORPS   Y8, Y8, Y8
+	VPCMPEQW Y8, Y8, Y8
+	VPSRLW   $0x0f, Y8, Y8
+	MOVQ     a+0(FP), AX
+	MOVQ     aRows+8(FP), CX
+	MOVLQSX  (CX), DX
+	LEAQ     (AX)(DX*1), DX
+	MOVLQSX  4(CX), BX
+	LEAQ     (AX)(BX*1), BX
+	MOVLQSX  8(CX), SI
+	LEAQ     (AX)(SI*1), SI
+	MOVLQSX  12(CX), CX
+	LEAQ     (AX)(CX*1), CX
+	MOVQ     aCols+16(FP), AX
+	MOVQ     b+32(FP), DI
+	MOVQ     depth+72(FP), R8
+
+group4:
+	MOVLQSX      (AX), R9
+	VMOVUPS      (DI), Y9
+	VMOVUPS      32(DI), Y10
+	VBROADCASTSS (DX)(R9*1), Y11
+	VPMADDUBSW   Y9, Y11, Y12
+	VPMADDWD     Y8, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	VPMADDUBSW   Y10, Y11, Y11
+	VPMADDWD     Y8, Y11, Y11
+	VPADDD       Y11, Y2, Y2
+	VBROADCASTSS (BX)(R9*1), Y11
+	VPMADDUBSW   Y9, Y11, Y12
+	VPMADDWD     Y8, Y12, Y12
+	VPADDD       Y12, Y3, Y3
+	VPMADDUBSW   Y10, Y11, Y11
+	VPMADDWD     Y8, Y11, Y11
+	VPADDD       Y11, Y4, Y4
+	VBROADCASTSS (SI)(R9*1), Y11
+	VPMADDUBSW   Y9, Y11, Y12
+	VPMADDWD     Y8, Y12, Y12
+	VPADDD       Y12, Y5, Y5
+	VPMADDUBSW   Y10, Y11, Y11
+	VPMADDWD     Y8, Y11, Y11
+	VPADDD       Y11, Y6, Y6
+	VBROADCASTSS (CX)(R9*1), Y11
+	VPMADDUBSW   Y9, Y11, Y9
+	VPMADDWD     Y8, Y9, Y9
+	VPADDD       Y9, Y7, Y7
+	VPMADDUBSW   Y10, Y11, Y9
+	VPMADDWD     Y8, Y9, Y9
+	VPADDD       Y9, Y0, Y0
+	ADDQ         $0x40, DI
+	ADDQ         $0x04, AX
+	SUBQ         $0x01, R8
+	JG           group4
+	MOVQ         columns+40(FP), AX
+	MOVQ         ranges+24(FP), CX
+	VBROADCASTSS (CX), Y8
+	VBROADCASTSS 4(CX), Y9
+	VMOVUPS      128(AX), Y10
+	VFMADD231PS  64(AX), Y8, Y10
+	VCVTDQ2PS    Y1, Y1
+	VMULPS       (AX), Y1, Y1
+	VFMADD213PS  Y10, Y9, Y1
+	VMOVUPS      160(AX), Y10
+	VFMADD231PS  96(AX), Y8, Y10
+	VCVTDQ2PS    Y2, Y2
+	VMULPS       32(AX), Y2, Y2
+	VFMADD213PS  Y10, Y9, Y2
+	ADDQ         rangeStride+80(FP), CX
+	VBROADCASTSS (CX), Y8
+	VBROADCASTSS 4(CX), Y9
+	VMOVUPS      128(AX), Y10
+	VFMADD231PS  64(AX), Y8, Y10
+	VCVTDQ2PS    Y3, Y3
+	VMULPS       (AX), Y3, Y3
+	VFMADD213PS  Y10, Y9, Y3
+	VMOVUPS      160(AX), Y10
+	VFMADD231PS  96(AX), Y8, Y10
+	VCVTDQ2PS    Y4, Y4
+	VMULPS       32(AX), Y4, Y4
+	VFMADD213PS  Y10, Y9, Y4
+	ADDQ         rangeStride+80(FP), CX
+	VBROADCASTSS (CX), Y8
+	VBROADCASTSS 4(CX), Y9
+	VMOVUPS      128(AX), Y10
+	VFMADD231PS  64(AX), Y8, Y10
+	VCVTDQ2PS    Y5, Y5
+	VMULPS       (AX), Y5, Y5
+	VFMADD213PS  Y10, Y9, Y5
+	VMOVUPS      160(AX), Y10
+	VFMADD231PS  96(AX), Y8, Y10
+	VCVTDQ2PS    Y6, Y6
+	VMULPS       32(AX), Y6, Y6
+	VFMADD213PS  Y10, Y9, Y6
+	ADDQ         rangeStride+80(FP), CX
+	VBROADCASTSS (CX), Y8
+	VBROADCASTSS 4(CX), Y9
+	VMOVUPS      128(AX), Y10
+	VFMADD231PS  64(AX), Y8, Y10
+	VCVTDQ2PS    Y7, Y7
+	VMULPS       (AX), Y7, Y7
+	VFMADD213PS  Y10, Y9, Y7
+	VMOVUPS      160(AX), Y10
+	VFMADD231PS  96(AX), Y8, Y10
+	VCVTDQ2PS    Y0, Y0
+	VMULPS       32(AX), Y0, Y0
+	VFMADD213PS  Y10, Y9, Y0
+	ADDQ         rangeStride+80(FP), CX
+	MOVQ         CX, ranges+24(FP)
+	MOVQ         c+48(FP), AX
+	CMPQ         accumulate+96(FP), $0x00
+	JE           added4
+	MOVQ         cRows+56(FP), CX
+	MOVLQSX      (CX), DX
+	VADDPS       (AX)(DX*4), Y1, Y1
+	VADDPS       32(AX)(DX*4), Y2, Y2
+	MOVLQSX      4(CX), DX
+	VADDPS       (AX)(DX*4), Y3, Y3
+	VADDPS       32(AX)(DX*4), Y4, Y4
+	MOVLQSX      8(CX), DX
+	VADDPS       (AX)(DX*4), Y5, Y5
+	VADDPS       32(AX)(DX*4), Y6, Y6
+	MOVLQSX      12(CX), DX
+	VADDPS       (AX)(DX*4), Y7, Y7
+	VADDPS       32(AX)(DX*4), Y0, Y0
+
+added4:
+	VBROADCASTSS floor+104(FP), Y8
+	MOVQ         cRows+56(FP), CX
+	MOVLQSX      (CX), DX
+	VMAXPS       Y1, Y8, Y1
+	VMOVUPS      Y1, (AX)(DX*4)
+	VMAXPS       Y2, Y8, Y2
+	VMOVUPS      Y2, 32(AX)(DX*4)
+	MOVLQSX      4(CX), DX
+	VMAXPS       Y3, Y8, Y3
+	VMOVUPS      Y3, (AX)(DX*4)
+	VMAXPS       Y4, Y8, Y4
+	VMOVUPS      Y4, 32(AX)(DX*4)
+	MOVLQSX      8(CX), DX
+	VMAXPS       Y5, Y8, Y5
+	VMOVUPS      Y5, (AX)(DX*4)
+	VMAXPS       Y6, Y8, Y6
+	VMOVUPS      Y6, 32(AX)(DX*4)
+	MOVLQSX      12(CX), DX
+	VMAXPS       Y7, Y8, Y7
+	VMOVUPS      Y7, (AX)(DX*4)
+	VMAXPS       Y0, Y8, Y0
+	VMOVUPS      Y0, 32(AX)(DX*4)
+	ADDQ         $0x10, aRows+8(FP)
+	ADDQ         $0x10, cRows+56(FP)
+	SUBQ         $0x04, rows+64(FP)
+	JMP          tile4
+
+done4:
+tile3:
+	CMPQ     rows+64(FP), $0x03
+	JL       done3
+	VXORPS   Y0, Y0, Y0
+	VMOVAPS  Y0, Y1
+	VMOVAPS  Y0, Y2
+	VMOVAPS  Y0, Y3
+	VMOVAPS  Y0, Y4
+	VMOVAPS  Y0, Y5
+	VMOVAPS  Y0, Y0
+	VXORPS   Y6, Y6, Y6
+	VPCMPEQW Y6, Y6, Y6
+	VPSRLW   $0x0f, Y6, Y6
+	MOVQ     a+0(FP), AX
+	MOVQ     aRows+8(FP), CX
+	MOVLQSX  (CX), DX
+	LEAQ     (AX)(DX*1), DX
+	MOVLQSX  4(CX), BX
+	LEAQ     (AX)(BX*1), BX
+	MOVLQSX  8(CX), CX
+	LEAQ     (AX)(CX*1), CX
+	MOVQ     aCols+16(FP), AX
+	MOVQ     b+32(FP), SI
+	MOVQ     depth+72(FP), DI
+
+group3:
+	MOVLQSX      (AX), R8
+	VMOVUPS      (SI), Y7
+	VMOVUPS      32(SI), Y8
+	VBROADCASTSS (DX)(R8*1), Y9
+	VPMADDUBSW   Y7, Y9, Y10
+	VPMADDWD     Y6, Y10, Y10
+	VPADDD       Y10, Y1, Y1
+	VPMADDUBSW   Y8, Y9, Y9
+	VPMADDWD     Y6, Y9, Y9
+	VPADDD       Y9, Y2, Y2
+	VBROADCASTSS (BX)(R8*1), Y9
+	VPMADDUBSW   Y7, Y9, Y10
+	VPMADDWD     Y6, Y10, Y10
+	VPADDD       Y10, Y3, Y3
+	VPMADDUBSW   Y8, Y9, Y9
+	VPMADDWD     Y6, Y9, Y9
+	VPADDD       Y9, Y4, Y4
+	VBROADCASTSS (CX)(R8*1), Y9
+	VPMADDUBSW   Y7, Y9, Y7
+	VPMADDWD     Y6, Y7, Y7
+	VPADDD       Y7, Y5, Y5
+	VPMADDUBSW   Y8, Y9, Y7
+	VPMADDWD     Y6, Y7, Y7
+	VPADDD       Y7, Y0, Y0
+	ADDQ         $0x40, SI
+	ADDQ         $0x04, AX
+	SUBQ         $0x01, DI
+	JG           group3
+	MOVQ         columns+40(FP), AX
+	MOVQ         ranges+24(FP), CX
+	VBROADCASTSS (CX), Y6
+	VBROADCASTSS 4(CX), Y7
+	VMOVUPS      128(AX), Y8
+	VFMADD231PS  64(AX), Y6, Y8
+	VCVTDQ2PS    Y1, Y1
+	VMULPS       (AX), Y1, Y1
+	VFMADD213PS  Y8, Y7, Y1
+	VMOVUPS      160(AX), Y8
+	VFMADD231PS  96(AX), Y6, Y8
+	VCVTDQ2PS    Y2, Y2
+	VMULPS       32(AX), Y2, Y2
+	VFMADD213PS  Y8, Y7, Y2
+	ADDQ         rangeStride+80(FP), CX
+	VBROADCASTSS (CX), Y6
+	VBROADCASTSS 4(CX), Y7
+	VMOVUPS      128(AX), Y8
+	VFMADD231PS  64(AX), Y6, Y8
+	VCVTDQ2PS    Y3, Y3
+	VMULPS       (AX), Y3, Y3
+	VFMADD213PS  Y8, Y7, Y3
+	VMOVUPS      160(AX), Y8
+	VFMADD231PS  96(AX), Y6, Y8
+	VCVTDQ2PS    Y4, Y4
+	VMULPS       32(AX), Y4, Y4
+	VFMADD213PS  Y8, Y7, Y4
+	ADDQ         rangeStride+80(FP), CX
+	VBROADCASTSS (CX), Y6
+	VBROADCASTSS 4(CX), Y7
+	VMOVUPS      128(AX), Y8
+	VFMADD231PS  64(AX), Y6, Y8
+	VCVTDQ2PS    Y5, Y5
+	VMULPS       (AX), Y5, Y5
+	VFMADD213PS  Y8, Y7, Y5
+	VMOVUPS      160(AX), Y8
+	VFMADD231PS  96(AX), Y6, Y8
+	VCVTDQ2PS    Y0, Y0
+	VMULPS       32(AX), Y0, Y0
+	VFMADD213PS  Y8, Y7, Y0
+	ADDQ         rangeStride+80(FP), CX
+	MOVQ         CX, ranges+24(FP)
+	MOVQ         c+48(FP), AX
+	CMPQ         accumulate+96(FP), $0x00
+	JE           added3
+	MOVQ         cRows+56(FP), CX
+	MOVLQSX      (CX), DX
+	VADDPS       (AX)(DX*4), Y1, Y1
+	VADDPS       32(AX)(DX*4), Y2, Y2
+	MOVLQSX      4(CX), DX
+	VADDPS       (AX)(DX*4), Y3, Y3
+	VADDPS       32(AX)(DX*4), Y4, Y4
+	MOVLQSX      8(CX), DX
+	VADDPS       (AX)(DX*4), Y5, Y5
+	VADDPS       32(AX)(DX*4), Y0, Y0
+
+added3:
+	VBROADCASTSS floor+104(FP), Y6
+	MOVQ         cRows+56(FP), CX
+	MOVLQSX      (CX), DX
+	VMAXPS       Y1, Y6, Y1
+	VMOVUPS      Y1, (AX)(DX*4)
+	VMAXPS       Y2, Y6, Y2
+	VMOVUPS      Y2, 32(AX)(DX*4)
+	MOVLQSX      4(CX), DX
+	VMAXPS       Y3, Y6, Y3
+	VMOVUPS      Y3, (AX)(DX*4)
+	VMAXPS       Y4, Y6, Y4
+	VMOVUPS      Y4, 32(AX)(DX*4)
+	MOVLQSX      8(CX), DX
+	VMAXPS       Y5, Y6, Y5
+	VMOVUPS      Y5, (AX)(DX*4)
+	VMAXPS       Y0, Y6, Y0
+	VMOVUPS      Y0, 32(AX)(DX*4)
+	ADDQ         $0x0c, aRows+8(FP)
+	ADDQ         $0x0c, cRows+56(FP)
+	SUBQ         $0x03, rows+64(FP)
+	JMP          tile3
+
+done3:
+tile2:
+	CMPQ     rows+64(FP), $0x02
+	JL       done2
+	VXORPS   Y0, Y0, Y0
+	VMOVAPS  Y0, Y1
+	VMOVAPS  Y0, Y2
+	VMOVAPS  Y0, Y3
+	VMOVAPS  Y0, Y0
+	VXORPS   Y4, Y4, Y4
+	VPCMPEQW Y4, Y4, Y4
+	VPSRLW   $0x0f, Y4, Y4
+	MOVQ     a+0(FP), AX
+	MOVQ     aRows+8(FP), CX
+	MOVLQSX  (CX), DX
+	LEAQ     (AX)(DX*1), DX
+	MOVLQSX  4(CX), CX
+	LEAQ     (AX)(CX*1), CX
+	MOVQ     aCols+16(FP), AX
+	MOVQ     b+32(FP), BX
+	MOVQ     depth+72(FP), SI
+
+group2:
+	MOVLQSX      (AX), DI
+	VMOVUPS      (BX), Y5
+	VMOVUPS      32(BX), Y6
+	VBROADCASTSS (DX)(DI*1), Y7
+	VPMADDUBSW   Y5, Y7, Y8
+	VPMADDWD     Y4, Y8, Y8
+	VPADDD       Y8, Y1, Y1
+	VPMADDUBSW   Y6, Y7, Y7
+	VPMADDWD     Y4, Y7, Y7
+	VPADDD       Y7, Y2, Y2
+	VBROADCASTSS (CX)(DI*1), Y7
+	VPMADDUBSW   Y5, Y7, Y5
+	VPMADDWD     Y4, Y5, Y5
+	VPADDD       Y5, Y3, Y3
+	VPMADDUBSW   Y6, Y7, Y5
+	VPMADDWD     Y4, Y5, Y5
+	VPADDD       Y5, Y0, Y0
+	ADDQ         $0x40, BX
+	ADDQ         $0x04, AX
+	SUBQ         $0x01, SI
+	JG           group2
+	MOVQ         columns+40(FP), AX
+	MOVQ         ranges+24(FP), CX
+	VBROADCASTSS (CX), Y4
+	VBROADCASTSS 4(CX), Y5
+	VMOVUPS      128(AX), Y6
+	VFMADD231PS  64(AX), Y4, Y6
+	VCVTDQ2PS    Y1, Y1
+	VMULPS       (AX), Y1, Y1
+	VFMADD213PS  Y6, Y5, Y1
+	VMOVUPS      160(AX), Y6
+	VFMADD231PS  96(AX), Y4, Y6
+	VCVTDQ2PS    Y2, Y2
+	VMULPS       32(AX), Y2, Y2
+	VFMADD213PS  Y6, Y5, Y2
+	ADDQ         rangeStride+80(FP), CX
+	VBROADCASTSS (CX), Y4
+	VBROADCASTSS 4(CX), Y5
+	VMOVUPS      128(AX), Y6
+	VFMADD231PS  64(AX), Y4, Y6
+	VCVTDQ2PS    Y3, Y3
+	VMULPS       (AX), Y3, Y3
+	VFMADD213PS  Y6, Y5, Y3
+	VMOVUPS      160(AX), Y6
+	VFMADD231PS  96(AX), Y4, Y6
+	VCVTDQ2PS    Y0, Y0
+	VMULPS       32(AX), Y0, Y0
+	VFMADD213PS  Y6, Y5, Y0
+	ADDQ         rangeStride+80(FP), CX
+	MOVQ         CX, ranges+24(FP)
+	MOVQ         c+48(FP), AX
+	CMPQ         accumulate+96(FP), $0x00
+	JE           added2
+	MOVQ         cRows+56(FP), CX
+	MOVLQSX      (CX), DX
+	VADDPS       (AX)(DX*4), Y1, Y1
+	VADDPS       32(AX)(DX*4), Y2, Y2
+	MOVLQSX      4(CX), DX
+	VADDPS       (AX)(DX*4), Y3, Y3
+	VADDPS       32(AX)(DX*4), Y0, Y0
+
+added2:
+	VBROADCASTSS floor+104(FP), Y4
+	MOVQ         cRows+56(FP), CX
+	MOVLQSX      (CX), DX
+	VMAXPS       Y1, Y4, Y1
+	VMOVUPS      Y1, (AX)(DX*4)
+	VMAXPS       Y2, Y4, Y2
+	VMOVUPS      Y2, 32(AX)(DX*4)
+	MOVLQSX      4(CX), DX
+	VMAXPS       Y3, Y4, Y3
+	VMOVUPS      Y3, (AX)(DX*4)
+	VMAXPS       Y0, Y4, Y0
+	VMOVUPS      Y0, 32(AX)(DX*4)
+	ADDQ         $0x08, aRows+8(FP)
+	ADDQ         $0x08, cRows+56(FP)
+	SUBQ         $0x02, rows+64(FP)
+	JMP          tile2
+
+done2:
+tile1:
+	CMPQ     rows+64(FP), $0x01
+	JL       done1
+	VXORPS   Y0, Y0, Y0
+	VMOVAPS  Y0, Y1
+	VMOVAPS  Y0, Y0
+	VXORPS   Y2, Y2, Y2
+	VPCMPEQW Y2, Y2, Y2
+	VPSRLW   $0x0f, Y2, Y2
+	MOVQ     a+0(FP), AX
+	MOVQ     aRows+8(FP), CX
+	MOVLQSX  (CX), CX
+	LEAQ     (AX)(CX*1), CX
+	MOVQ     aCols+16(FP), AX
+	MOVQ     b+32(FP), DX
+	MOVQ     depth+72(FP), BX
+
+group1:
+	MOVLQSX      (AX), SI
+	VMOVUPS      (DX), Y3
+	VMOVUPS      32(DX), Y4
+	VBROADCASTSS (CX)(SI*1), Y5
+	VPMADDUBSW   Y3, Y5, Y3
+	VPMADDWD     Y2, Y3, Y3
+	VPADDD       Y3, Y1, Y1
+	VPMADDUBSW   Y4, Y5, Y3
+	VPMADDWD     Y2, Y3, Y3
+	VPADDD       Y3, Y0, Y0
+	ADDQ         $0x40, DX
+	ADDQ         $0x04, AX
+	SUBQ         $0x01, BX
+	JG           group1
+	MOVQ         columns+40(FP), AX
+	MOVQ         ranges+24(FP), CX
+	VBROADCASTSS (CX), Y2
+	VBROADCASTSS 4(CX), Y3
+	VMOVUPS      128(AX), Y4
+	VFMADD231PS  64(AX), Y2, Y4
+	VCVTDQ2PS    Y1, Y1
+	VMULPS       (AX), Y1, Y1
+	VFMADD213PS  Y4, Y3, Y1
+	VMOVUPS      160(AX), Y4
+	VFMADD231PS  96(AX), Y2, Y4
+	VCVTDQ2PS    Y0, Y0
+	VMULPS       32(AX), Y0, Y0
+	VFMADD213PS  Y4, Y3, Y0
+	ADDQ         rangeStride+80(FP), CX
+	MOVQ         CX, ranges+24(FP)
+	MOVQ         c+48(FP), AX
+	CMPQ         accumulate+96(FP), $0x00
+	JE           added1
+	MOVQ         cRows+56(FP), CX
+	MOVLQSX      (CX), CX
+	VADDPS       (AX)(CX*4), Y1, Y1
+	VADDPS       32(AX)(CX*4), Y0, Y0
+
+added1:
+	VBROADCASTSS floor+104(FP), Y2
+	MOVQ         cRows+56(FP), CX
+	MOVLQSX      (CX), CX
+	VMAXPS       Y1, Y2, Y1
+	VMOVUPS      Y1, (AX)(CX*4)
+	VMAXPS       Y0, Y2, Y0
+	VMOVUPS      Y0, 32(AX)(CX*4)
+	ADDQ         $0x04, aRows+8(FP)
+	ADDQ         $0x04, cRows+56(FP)
+	SUBQ         $0x01, rows+64(FP)
+	JMP          tile1
+
+done1:
+	VZEROUPPER
+	RET
+
+// func int8ProductVNNI(a *byte, aRows *int32, aCols *int32, ranges *float32, b *int8, columns *float32, c *float32, cRows *int32, rows int, depth int, rangeStride int, bStride int, accumulate int, floor float32)
+// Requires: AVX, AVX512F, AVX512VNNI
+TEXT ·int8ProductVNNI(SB), NOSPLIT, $0-108
+tile9:
+	CMPQ    rows+64(FP), $0x09
+	JL      done9
+	VXORPS  Y0, Y0, Y0
+	VMOVAPS Z0, Z1
+	VMOVAPS Z0, Z2
+	VMOVAPS Z0, Z3
+	VMOVAPS Z0, Z4
+	VMOVAPS Z0, Z5
+	VMOVAPS Z0, Z6
+	VMOVAPS Z0, Z7
+	VMOVAPS Z0, Z8
+	VMOVAPS Z0, Z9
+	MOVQ    a+0(FP), AX
+	MOVQ    aRows+8(FP), CX
+	MOVLQSX (CX), DX
+	LEAQ    (AX)(DX*1), DX
+	MOVLQSX 4(CX), BX
+	LEAQ    (AX)(BX*1), BX
+	MOVLQSX 8(CX), SI
+	LEAQ    (AX)(SI*1), SI
+	MOVLQSX 12(CX), DI
+	LEAQ    (AX)(DI*1), DI
+	MOVLQSX 16(CX), R8
+	LEAQ    (AX)(R8*1), R8
+	MOVLQSX 20(CX), R9
+	LEAQ    (AX)(R9*1), R9
+	MOVLQSX 24(CX), R10
+	LEAQ    (AX)(R10*1), R10
+	MOVLQSX 28(CX), R11
+	LEAQ    (AX)(R11*1), R11
+	MOVLQSX 32(CX), CX
+	LEAQ    (AX)(CX*1), CX
+	MOVQ    aCols+16(FP), AX
+	MOVQ    b+32(FP), R12
+	MOVQ    depth+72(FP), R13
+
+group9:
+	MOVLQSX      (AX), R14
+	VMOVUPS      (R12), Z10
+	VBROADCASTSS (DX)(R14*1), Z11
+	VPDPBUSD     Z10, Z11, Z1
+	VBROADCASTSS (BX)(R14*1), Z11
+	VPDPBUSD     Z10, Z11, Z2
+	VBROADCASTSS (SI)(R14*1), Z11
+	VPDPBUSD     Z10, Z11, Z3
+	VBROADCASTSS (DI)(R14*1), Z11
+	VPDPBUSD     Z10, Z11, Z4
+	VBROADCASTSS (R8)(R14*1), Z11
+	VPDPBUSD     Z10, Z11, Z5
+	VBROADCASTSS (R9)(R14*1), Z11
+	VPDPBUSD     Z10, Z11, Z6
+	VBROADCASTSS (R10)(R14*1), Z11
+	VPDPBUSD     Z10, Z11, Z7
+	VBROADCASTSS (R11)(R14*1), Z11
+	VPDPBUSD     Z10, Z11, Z8
+	VBROADCASTSS (CX)(R14*1), Z11
+	VPDPBUSD     Z10, Z11, Z9
+	ADDQ         $0x40, R12
+	ADDQ         $0x04, AX
+	SUBQ         $0x01, R13
+	JG           group9
+	MOVQ         columns+40(FP), AX
+	MOVQ         ranges+24(FP), CX
+	VBROADCASTSS (CX), Z10
+	VBROADCASTSS 4(CX), Z11
+	VMOVUPS      128(AX), Z12
+	VFMADD231PS  64(AX), Z10, Z12
+	VCVTDQ2PS    Z1, Z1
+	VMULPS       (AX), Z1, Z1
+	VFMADD213PS  Z12, Z11, Z1
+	ADDQ         rangeStride+80(FP), CX
+	VBROADCASTSS (CX), Z10
+	VBROADCASTSS 4(CX), Z11
+	VMOVUPS      128(AX), Z12
+	VFMADD231PS  64(AX), Z10, Z12
+	VCVTDQ2PS    Z2, Z2
+	VMULPS       (AX), Z2, Z2
+	VFMADD213PS  Z12, Z11, Z2
+	ADDQ         rangeStride+80(FP), CX
+	VBROADCASTSS (CX), Z10
+	VBROADCASTSS 4(CX), Z11
+	VMOVUPS      128(AX), Z12
+	VFMADD231PS  64(AX), Z10, Z12
+	VCVTDQ2PS    Z3, Z3
+	VMULPS       (AX), Z3, Z3
+	VFMADD213PS  Z12, Z11, Z3
+	ADDQ         rangeStride+80(FP), CX
+	VBROADCASTSS (CX), Z10
+	VBROADCASTSS 4(CX), Z11
+	VMOVUPS      128(AX), Z12
+	VFMADD231PS  64(AX), Z10, Z12
+	VCVTDQ2PS    Z4, Z4
+	VMULPS       (AX), Z4, Z4
+	VFMADD213PS  Z12, Z11, Z4
+	ADDQ         rangeStride+80(FP), CX
+	VBROADCASTSS (CX), Z10
+	VBROADCASTSS 4(CX), Z11
+	VMOVUPS      128(AX), Z12
+	VFMADD231PS  64(AX), Z10, Z12
+	VCVTDQ2PS    Z5, Z5
+	VMULPS       (AX), Z5, Z5
+	VFMADD213PS  Z12, Z11, Z5
+	ADDQ         rangeStride+80(FP), CX
+	VBROADCASTSS (CX), Z10
+	VBROADCASTSS 4(CX), Z11
+	VMOVUPS      128(AX), Z12
+	VFMADD231PS  64(AX), Z10, Z12
+	VCVTDQ2PS    Z6, Z6
+	VMULPS       (AX), Z6, Z6
+	VFMADD213PS  Z12, Z11, Z6
+	ADDQ         rangeStride+80(FP), CX
+	VBROADCASTSS (CX), Z10
+	VBROADCASTSS 4(CX), Z11
+	VMOVUPS      128(AX), Z12
+	VFMADD231PS  64(AX), Z10, Z12
+	VCVTDQ2PS    Z7, Z7
+	VMULPS       (AX), Z7, Z7
+	VFMADD213PS  Z12, Z11, Z7
+	ADDQ         rangeStride+80(FP), CX
+	VBROADCASTSS (CX), Z10
+	VBROADCASTSS 4(CX), Z11
+	VMOVUPS      128(AX), Z12
+	VFMADD231PS  64(AX), Z10, Z12
+	VCVTDQ2PS    Z8, Z8
+	VMULPS       (AX), Z8, Z8
+	VFMADD213PS  Z12, Z11, Z8
+	ADDQ         rangeStride+80(FP), CX
+	VBROADCASTSS (CX), Z10
+	VBROADCASTSS 4(CX), Z11
+	VMOVUPS      128(AX), Z12
+	VFMADD231PS  64(AX), Z10, Z12
+	VCVTDQ2PS    Z9, Z9
+	VMULPS       (AX), Z9, Z9
+	VFMADD213PS  Z12, Z11, Z9
+	ADDQ         rangeStride+80(FP), CX
+	MOVQ         CX, ranges+24(FP)
+	MOVQ         c+48(FP), AX
+	CMPQ         accumulate+96(FP), $0x00
+	JE           added9
+	MOVQ         cRows+56(FP), CX
+	MOVLQSX      (CX), DX
+	VADDPS       (AX)(DX*4), Z1, Z1
+	MOVLQSX      4(CX), DX
+	VADDPS       (AX)(DX*4), Z2, Z2
+	MOVLQSX      8(CX), DX
+	VADDPS       (AX)(DX*4), Z3, Z3
+	MOVLQSX      12(CX), DX
+	VADDPS       (AX)(DX*4), Z4, Z4
+	MOVLQSX      16(CX), DX
+	VADDPS       (AX)(DX*4), Z5, Z5
+	MOVLQSX      20(CX), DX
+	VADDPS       (AX)(DX*4), Z6, Z6
+	MOVLQSX      24(CX), DX
+	VADDPS       (AX)(DX*4), Z7, Z7
+	MOVLQSX      28(CX), DX
+	VADDPS       (AX)(DX*4), Z8, Z8
+	MOVLQSX      32(CX), DX
+	VADDPS       (AX)(DX*4), Z9, Z9
+
+added9:
+	VBROADCASTSS floor+104(FP), Z10
+	MOVQ         cRows+56(FP), CX
+	MOVLQSX      (CX), DX
+	VMAXPS       Z1, Z10, Z1
+	VMOVUPS      Z1, (AX)(DX*4)
+	MOVLQSX      4(CX), DX
+	VMAXPS       Z2, Z10, Z2
+	VMOVUPS      Z2, (AX)(DX*4)
+	MOVLQSX      8(CX), DX
+	VMAXPS       Z3, Z10, Z3
+	VMOVUPS      Z3, (AX)(DX*4)
+	MOVLQSX      12(CX), DX
+	VMAXPS       Z4, Z10, Z4
+	VMOVUPS      Z4, (AX)(DX*4)
+	MOVLQSX      16(CX), DX
+	VMAXPS       Z5, Z10, Z5
+	VMOVUPS      Z5, (AX)(DX*4)
+	MOVLQSX      20(CX), DX
+	VMAXPS       Z6, Z10, Z6
+	VMOVUPS      Z6, (AX)(DX*4)
+	MOVLQSX      24(CX), DX
+	VMAXPS       Z7, Z10, Z7
+	VMOVUPS      Z7, (AX)(DX*4)
+	MOVLQSX      28(CX), DX
+	VMAXPS       Z8, Z10, Z8
+	VMOVUPS      Z8, (AX)(DX*4)
+	MOVLQSX      32(CX), DX
+	VMAXPS       Z9, Z10, Z9
+	VMOVUPS      Z9, (AX)(DX*4)
+	ADDQ         $0x24, aRows+8(FP)
+	ADDQ         $0x24, cRows+56(FP)
+	SUBQ         $0x09, rows+64(FP)
+	JMP          tile9
+
+done9:
+tile8:
+	CMPQ    rows+64(FP), $0x08
+	JL      done8
+	VXORPS  Y0, Y0, Y0
+	VMOVAPS Z0, Z1
+	VMOVAPS Z0, Z2
+	VMOVAPS Z0, Z3
+	VMOVAPS Z0, Z4
+	VMOVAPS Z0, Z5
+	VMOVAPS Z0, Z6
+	VMOVAPS Z0, Z7
+	VMOVAPS Z0, Z8
+	MOVQ    a+0(FP), AX
+	MOVQ    aRows+8(FP), CX
+	MOVLQSX (CX), DX
+	LEAQ    (AX)(DX*1), DX
+	MOVLQSX 4(CX), BX
+	LEAQ    (AX)(BX*1), BX
+	MOVLQSX 8(CX), SI
+	LEAQ    (AX)(SI*1), SI
+	MOVLQSX 12(CX), DI
+	LEAQ    (AX)(DI*1), DI
+	MOVLQSX 16(CX), R8
+	LEAQ    (AX)(R8*1), R8
+	MOVLQSX 20(CX), R9
+	LEAQ    (AX)(R9*1), R9
+	MOVLQSX 24(CX), R10
+	LEAQ    (AX)(R10*1), R10
+	MOVLQSX 28(CX), CX
+	LEAQ    (AX)(CX*1), CX
+	MOVQ    aCols+16(FP), AX
+	MOVQ    b+32(FP), R11
+	MOVQ    depth+72(FP), R12
+
+group8:
+	MOVLQSX      (AX), R13
+	VMOVUPS      (R11), Z9
+	VBROADCASTSS (DX)(R13*1), Z10
+	VPDPBUSD     Z9, Z10, Z1
+	VBROADCASTSS (BX)(R13*1), Z10
+	VPDPBUSD     Z9, Z10, Z2
+	VBROADCASTSS (SI)(R13*1), Z10
+	VPDPBUSD     Z9, Z10, Z3
+	VBROADCASTSS (DI)(R13*1), Z10
+	VPDPBUSD     Z9, Z10, Z4
+	VBROADCASTSS (R8)(R13*1), Z10
+	VPDPBUSD     Z9, Z10, Z5
+	VBROADCASTSS (R9)(R13*1), Z10
+	VPDPBUSD     Z9, Z10, Z6
+	VBROADCASTSS (R10)(R13*1), Z10
+	VPDPBUSD     Z9, Z10, Z7
+	VBROADCASTSS (CX)(R13*1), Z10
+	VPDPBUSD     Z9, Z10, Z8
+	ADDQ         $0x40, R11
+	ADDQ         $0x04, AX
+	SUBQ         $0x01, R12
+	JG           group8
+	MOVQ         columns+40(FP), AX
+	MOVQ         ranges+24(FP), CX
+	VBROADCASTSS (CX), Z9
+	VBROADCASTSS 4(CX), Z10
+	VMOVUPS      128(AX), Z11
+	VFMADD231PS  64(AX), Z9, Z11
+	VCVTDQ2PS    Z1, Z1
+	VMULPS       (AX), Z1, Z1
+	VFMADD213PS  Z11, Z10, Z1
+	ADDQ         rangeStride+80(FP), CX
+	VBROADCASTSS (CX), Z9
+	VBROADCASTSS 4(CX), Z10
+	VMOVUPS      128(AX), Z11
+	VFMADD231PS  64(AX), Z9, Z11
+	VCVTDQ2PS    Z2, Z2
+	VMULPS       (AX), Z2, Z2
+	VFMADD213PS  Z11, Z10, Z2
+	ADDQ         rangeStride+80(FP), CX
+	VBROADCASTSS (CX), Z9
+	VBROADCASTSS 4(CX), Z10
+	VMOVUPS      128(AX), Z11
+	VFMADD231PS  64(AX), Z9, Z11
+	VCVTDQ2PS    Z3, Z3
+	VMULPS       (AX), Z3, Z3
+	VFMADD213PS  Z11, Z10, Z3
+	ADDQ         rangeStride+80(FP), CX
+	VBROADCASTSS (CX), Z9
+	VBROADCASTSS 4(CX), Z10
+	VMOVUPS      128(AX), Z11
+	VFMADD231PS  64(AX), Z9, Z11
+	VCVTDQ2PS    Z4, Z4
+	VMULPS       (AX), Z4, Z4
+	VFMADD213PS  Z11, Z10, Z4
+	ADDQ         rangeStride+80(FP), CX
+	VBROADCASTSS (CX), Z9
+	VBROADCASTSS 4(CX), Z10
+	VMOVUPS      128(AX), Z11
+	VFMADD231PS  64(AX), Z9, Z11
+	VCVTDQ2PS    Z5, Z5
+	VMULPS       (AX), Z5, Z5
+	VFMADD213PS  Z11, Z10, Z5
+	ADDQ         rangeStride+80(FP), CX
+	VBROADCASTSS (CX), Z9
+	VBROADCASTSS 4(CX), Z10
+	VMOVUPS      128(AX), Z11
+	VFMADD231PS  64(AX), Z9, Z11
+	VCVTDQ2PS    Z6, Z6
+	VMULPS       (AX), Z6, Z6
+	VFMADD213PS  Z11, Z10, Z6
+	ADDQ         rangeStride+80(FP), CX
+	VBROADCASTSS (CX), Z9
+	VBROADCASTSS 4(CX), Z10
+	VMOVUPS      128(AX), Z11
+	VFMADD231PS  64(AX), Z9, Z11
+	VCVTDQ2PS    Z7, Z7
+	VMULPS       (AX), Z7, Z7
+	VFMADD213PS  Z11, Z10, Z7
+	ADDQ         rangeStride+80(FP), CX
+	VBROADCASTSS (CX), Z9
+	VBROADCASTSS 4(CX), Z10
+	VMOVUPS      128(AX), Z11
+	VFMADD231PS  64(AX), Z9, Z11
+	VCVTDQ2PS    Z8, Z8
+	VMULPS       (AX), Z8, Z8
+	VFMADD213PS  Z11, Z10, Z8
+	ADDQ         rangeStride+80(FP), CX
+	MOVQ         CX, ranges+24(FP)
+	MOVQ         c+48(FP), AX
+	CMPQ         accumulate+96(FP), $0x00
+	JE           added8
+	MOVQ         cRows+56(FP), CX
+	MOVLQSX      (CX), DX
+	VADDPS       (AX)(DX*4), Z1, Z1
+	MOVLQSX      4(CX), DX
+	VADDPS       (AX)(DX*4), Z2, Z2
+	MOVLQSX      8(CX), DX
+	VADDPS       (AX)(DX*4), Z3, Z3
+	MOVLQSX      12(CX), DX
+	VADDPS       (AX)(DX*4), Z4, Z4
+	MOVLQSX      16(CX), DX
+	VADDPS       (AX)(DX*4), Z5, Z5
+	MOVLQSX      20(CX), DX
+	VADDPS       (AX)(DX*4), Z6, Z6
+	MOVLQSX      24(CX), DX
+	VADDPS       (AX)(DX*4), Z7, Z7
+	MOVLQSX      28(CX), DX
+	VADDPS       (AX)(DX*4), Z8, Z8
+
+added8:
+	VBROADCASTSS floor+104(FP), Z9
+	MOVQ         cRows+56(FP), CX
+	MOVLQSX      (CX), DX
+	VMAXPS       Z1, Z9, Z1
+	VMOVUPS      Z1, (AX)(DX*4)
+	MOVLQSX      4(CX), DX
+	VMAXPS       Z2, Z9, Z2
+	VMOVUPS      Z2, (AX)(DX*4)
+	MOVLQSX      8(CX), DX
+	VMAXPS       Z3, Z9, Z3
+	VMOVUPS      Z3, (AX)(DX*4)
+	MOVLQSX      12(CX), DX
+	VMAXPS       Z4, Z9, Z4
+	VMOVUPS      Z4, (AX)(DX*4)
+	MOVLQSX      16(CX), DX
+	VMAXPS       Z5, Z9, Z5
+	VMOVUPS      Z5, (AX)(DX*4)
+	MOVLQSX      20(CX), DX
+	VMAXPS       Z6, Z9, Z6
+	VMOVUPS      Z6, (AX)(DX*4)
+	MOVLQSX      24(CX), DX
+	VMAXPS       Z7, Z9, Z7
+	VMOVUPS      Z7, (AX)(DX*4)
+	MOVLQSX      28(CX), DX
+	VMAXPS       Z8, Z9, Z8
+	VMOVUPS      Z8, (AX)(DX*4)
+	ADDQ         $0x20, aRows+8(FP)
+	ADDQ         $0x20, cRows+56(FP)
+	SUBQ         $0x08, rows+64(FP)
+	JMP          tile8
+
+done8:
+tile7:
+	CMPQ    rows+64(FP), $0x07
+	JL      done7
+	VXORPS  Y0, Y0, Y0
+	VMOVAPS Z0, Z1
+	VMOVAPS Z0, Z2
+	VMOVAPS Z0, Z3
+	VMOVAPS Z0, Z4
+	VMOVAPS Z0, Z5
+	VMOVAPS Z0, Z6
+	VMOVAPS Z0, Z7
+	MOVQ    a+0(FP), AX
+	MOVQ    aRows+8(FP), CX
+	MOVLQSX (CX), DX
+	LEAQ    (AX)(DX*1), DX
+	MOVLQSX 4(CX), BX
+	LEAQ    (AX)(BX*1), BX
+	MOVLQSX 8(CX), SI
+	LEAQ    (AX)(SI*1), SI
+	MOVLQSX 12(CX), DI
+	LEAQ    (AX)(DI*1), DI
+	MOVLQSX 16(CX), R8
+	LEAQ    (AX)(R8*1), R8
+	MOVLQSX 20(CX), R9
+	LEAQ    (AX)(R9*1), R9
+	MOVLQSX 24(CX), CX
+	LEAQ    (AX)(CX*1), CX
+	MOVQ    aCols+16(FP), AX
+	MOVQ    b+32(FP), R10
+	MOVQ    depth+72(FP), R11
+
+group7:
+	MOVLQSX      (AX), R12
+	VMOVUPS      (R10), Z8
+	VBROADCASTSS (DX)(R12*1), Z9
+	VPDPBUSD     Z8, Z9, Z1
+	VBROADCASTSS (BX)(R12*1), Z9
+	VPDPBUSD     Z8, Z9, Z2
+	VBROADCASTSS (SI)(R12*1), Z9
+	VPDPBUSD     Z8, Z9, Z3
+	VBROADCASTSS (DI)(R12*1), Z9
+	VPDPBUSD     Z8, Z9, Z4
+	VBROADCASTSS (R8)(R12*1), Z9
+	VPDPBUSD     Z8, Z9, Z5
+	VBROADCASTSS (R9)(R12*1), Z9
+	VPDPBUSD     Z8, Z9, Z6
+	VBROADCASTSS (CX)(R12*1), Z9
+	VPDPBUSD     Z8, Z9, Z7
+	ADDQ         $0x40, R10
+	ADDQ         $0x04, AX
+	SUBQ         $0x01, R11
+	JG           group7
+	MOVQ         columns+40(FP), AX
+	MOVQ         ranges+24(FP), CX
+	VBROADCASTSS (CX), Z8
+	VBROADCASTSS 4(CX), Z9
+	VMOVUPS      128(AX), Z10
+	VFMADD231PS  64(AX), Z8, Z10
+	VCVTDQ2PS    Z1, Z1
+	VMULPS       (AX), Z1, Z1
+	VFMADD213PS  Z10, Z9, Z1
+	ADDQ         rangeStride+80(FP), CX
+	VBROADCASTSS (CX), Z8
+	VBROADCASTSS 4(CX), Z9
+	VMOVUPS      128(AX), Z10
+	VFMADD231PS  64(AX), Z8, Z10
+	VCVTDQ2PS    Z2, Z2
+	VMULPS       (AX), Z2, Z2
+	VFMADD213PS  Z10, Z9, Z2
+	ADDQ         rangeStride+80(FP), CX
+	VBROADCASTSS (CX), Z8
+	VBROADCASTSS 4(CX), Z9
+	VMOVUPS      128(AX), Z10
+	VFMADD231PS  64(AX), Z8, Z10
+	VCVTDQ2PS    Z3, Z3
+	VMULPS       (AX), Z3, Z3
+	VFMADD213PS  Z10, Z9, Z3
+	ADDQ         rangeStride+80(FP), CX
+	VBROADCASTSS (CX), Z8
+	VBROADCASTSS 4(CX), Z9
+	VMOVUPS      128(AX), Z10
+	VFMADD231PS  64(AX), Z8, Z10
+	VCVTDQ2PS    Z4, Z4
+	VMULPS       (AX), Z4, Z4
+	VFMADD213PS  Z10, Z9, Z4
+	ADDQ         rangeStride+80(FP), CX
+	VBROADCASTSS (CX), Z8
+	VBROADCASTSS 4(CX), Z9
+	VMOVUPS      128(AX), Z10
+	VFMADD231PS  64(AX), Z8, Z10
+	VCVTDQ2PS    Z5, Z5
+	VMULPS       (AX), Z5, Z5
+	VFMADD213PS  Z10, Z9, Z5
+	ADDQ         rangeStride+80(FP), CX
+	VBROADCASTSS (CX), Z8
+	VBROADCASTSS 4(CX), Z9
+	VMOVUPS      128(AX), Z10
+	VFMADD231PS  64(AX), Z8, Z10
+	VCVTDQ2PS    Z6, Z6
+	VMULPS       (AX), Z6, Z6
+	VFMADD213PS  Z10, Z9, Z6
+	ADDQ         rangeStride+80(FP), CX
+	VBROADCASTSS (CX), Z8
+	VBROADCASTSS 4(CX), Z9
+	VMOVUPS      128(AX), Z10
+	VFMADD231PS  64(AX), Z8, Z10
+	VCVTDQ2PS    Z7, Z7
+	VMULPS       (AX), Z7, Z7
+	VFMADD213PS  Z10, Z9, Z7
+	ADDQ         rangeStride+80(FP), CX
+	MOVQ         CX, ranges+24(FP)
+	MOVQ         c+48(FP), AX
+	CMPQ         accumulate+96(FP), $0x00
+	JE           added7
+	MOVQ         cRows+56(FP), CX
+	MOVLQSX      (CX), DX
+	VADDPS       (AX)(DX*4), Z1, Z1
+	MOVLQSX      4(CX), DX
+	VADDPS       (AX)(DX*4), Z2, Z2
+	MOVLQSX      8(CX), DX
+	VADDPS       (AX)(DX*4), Z3, Z3
+	MOVLQSX      12(CX), DX
+	VADDPS       (AX)(DX*4), Z4, Z4
+	MOVLQSX      16(CX), DX
+	VADDPS       (AX)(DX*4), Z5, Z5
+	MOVLQSX      20(CX), DX
+	VADDPS       (AX)(DX*4), Z6, Z6
+	MOVLQSX      24(CX), DX
+	VADDPS       (AX)(DX*4), Z7, Z7
+
+added7:
+	VBROADCASTSS floor+104(FP), Z8
+	MOVQ         cRows+56(FP), CX
+	MOVLQSX      (CX), DX
+	VMAXPS       Z1, Z8, Z1
+	VMOVUPS      Z1, (AX)(DX*4)
+	MOVLQSX      4(CX), DX
+	VMAXPS       Z2, Z8, Z2
+	VMOVUPS      Z2, (AX)(DX*4)
+	MOVLQSX      8(CX), DX
+	VMAXPS       Z3, Z8, Z3
+	VMOVUPS      Z3, (AX)(DX*4)
+	MOVLQSX      12(CX), DX
+	VMAXPS       Z4, Z8, Z4
+	VMOVUPS      Z4, (AX)(DX*4)
+	MOVLQSX      16(CX), DX
+	VMAXPS       Z5, Z8, Z5
+	VMOVUPS      Z5, (AX)(DX*4)
+	MOVLQSX      20(CX), DX
+	VMAXPS       Z6, Z8, Z6
+	VMOVUPS      Z6, (AX)(DX*4)
+	MOVLQSX      24(CX), DX
+	VMAXPS       Z7, Z8, Z7
+	VMOVUPS      Z7, (AX)(DX*4)
+	ADDQ         $0x1c, aRows+8(FP)
+	ADDQ         $0x1c, cRows+56(FP)
+	SUBQ         $0x07, rows+64(FP)
+	JMP          tile7
+
+done7:
+tile6:
+	CMPQ    rows+64(FP), $0x06
+	JL      done6
+	VXORPS  Y0, Y0, Y0
+	VMOVAPS Z0, Z1
+	VMOVAPS Z0, Z2
+	VMOVAPS Z0, Z3
+	VMOVAPS Z0, Z4
+	VMOVAPS Z0, Z5
+	VMOVAPS Z0, Z6
+	MOVQ    a+0(FP), AX
+	MOVQ    aRows+8(FP), CX
+	MOVLQSX (CX), DX
+	LEAQ    (AX)(DX*1), DX
+	MOVLQSX 4(CX), BX
+	LEAQ    (AX)(BX*1), BX
+	MOVLQSX 8(CX), SI
+	LEAQ    (AX)(SI*1), SI
+	MOVLQSX 12(CX), DI
+	LEAQ    (AX)(DI*1), DI
+	MOVLQSX 16(CX), R8
+	LEAQ    (AX)(R8*1), R8
+	MOVLQSX 20(CX), CX
+	LEAQ    (AX)(CX*1), CX
+	MOVQ    aCols+16(FP), AX
+	MOVQ    b+32(FP), R9
+	MOVQ    depth+72(FP), R10
+
+group6:
+	MOVLQSX      (AX), R11
+	VMOVUPS      (R9), Z7
+	VBROADCASTSS (DX)(R11*1), Z8
+	VPDPBUSD     Z7, Z8, Z1
+	VBROADCASTSS (BX)(R11*1), Z8
+	VPDPBUSD     Z7, Z8, Z2
+	VBROADCASTSS (SI)(R11*1), Z8
+	VPDPBUSD     Z7, Z8, Z3
+	VBROADCASTSS (DI)(R11*1), Z8
+	VPDPBUSD     Z7, Z8, Z4
+	VBROADCASTSS (R8)(R11*1), Z8
+	VPDPBUSD     Z7, Z8, Z5
+	VBROADCASTSS (CX)(R11*1), Z8
+	VPDPBUSD     Z7, Z8, Z6
+	ADDQ         $0x40, R9
+	ADDQ         $0x04, AX
+	SUBQ         $0x01, R10
+	JG           group6
+	MOVQ         columns+40(FP), AX
+	MOVQ         ranges+24(FP), CX
+	VBROADCASTSS (CX), Z7
+	VBROADCASTSS 4(CX), Z8
+	VMOVUPS      128(AX), Z9
+	VFMADD231PS  64(AX), Z7, Z9
+	VCVTDQ2PS    Z1, Z1
+	VMULPS       (AX), Z1, Z1
+	VFMADD213PS  Z9, Z8, Z1
+	ADDQ         rangeStride+80(FP), CX
+	VBROADCASTSS (CX), Z7
+	VBROADCASTSS 4(CX), Z8
+	VMOVUPS      128(AX), Z9
+	VFMADD231PS  64(AX), Z7, Z9
+	VCVTDQ2PS    Z2, Z2
+	VMULPS       (AX), Z2, Z2
+	VFMADD213PS  Z9, Z8, Z2
+	ADDQ         rangeStride+80(FP), CX
+	VBROADCASTSS (CX), Z7
+	VBROADCASTSS 4(CX), Z8
+	VMOVUPS      128(AX), Z9
+	VFMADD231PS  64(AX), Z7, Z9
+	VCVTDQ2PS    Z3, Z3
+	VMULPS       (AX), Z3, Z3
+	VFMADD213PS  Z9, Z8, Z3
+	ADDQ         rangeStride+80(FP), CX
+	VBROADCASTSS (CX), Z7
+	VBROADCASTSS 4(CX), Z8
+	VMOVUPS      128(AX), Z9
+	VFMADD231PS  64(AX), Z7, Z9
+	VCVTDQ2PS    Z4, Z4
+	VMULPS       (AX), Z4, Z4
+	VFMADD213PS  Z9, Z8, Z4
+	ADDQ         rangeStride+80(FP), CX
+	VBROADCASTSS (CX), Z7
+	VBROADCASTSS 4(CX), Z8
+	VMOVUPS      128(AX), Z9
+	VFMADD231PS  64(AX), Z7, Z9
+	VCVTDQ2PS    Z5, Z5
+	VMULPS       (AX), Z5, Z5
+	VFMADD213PS  Z9, Z8, Z5
+	ADDQ         rangeStride+80(FP), CX
+	VBROADCASTSS (CX), Z7
+	VBROADCASTSS 4(CX), Z8
+	VMOVUPS      128(AX), Z9
+	VFMADD231PS  64(AX), Z7, Z9
+	VCVTDQ2PS    Z6, Z6
+	VMULPS       (AX), Z6, Z6
+	VFMADD213PS  Z9, Z8, Z6
+	ADDQ         rangeStride+80(FP), CX
+	MOVQ         CX, ranges+24(FP)
+	MOVQ         c+48(FP), AX
+	CMPQ         accumulate+96(FP), $0x00
+	JE           added6
+	MOVQ         cRows+56(FP), CX
+	MOVLQSX      (CX), DX
+	VADDPS       (AX)(DX*4), Z1, Z1
+	MOVLQSX      4(CX), DX
+	VADDPS       (AX)(DX*4), Z2, Z2
+	MOVLQSX      8(CX), DX
+	VADDPS       (AX)(DX*4), Z3, Z3
+	MOVLQSX      12(CX), DX
+	VADDPS       (AX)(DX*4), Z4, Z4
+	MOVLQSX      16(CX), DX
+	VADDPS       (AX)(DX*4), Z5, Z5
+	MOVLQSX      20(CX), DX
+	VADDPS       (AX)(DX*4), Z6, Z6
+
+added6:
+	VBROADCASTSS floor+104(FP), Z7
+	MOVQ         cRows+56(FP), CX
+	MOVLQSX      (CX), DX
+	VMAXPS       Z1, Z7, Z1
+	VMOVUPS      Z1, (AX)(DX*4)
+	MOVLQSX      4(CX), DX
+	VMAXPS       Z2, Z7, Z2
+	VMOVUPS      Z2, (AX)(DX*4)
+	MOVLQSX      8(CX), DX
+	VMAXPS       Z3, Z7, Z3
+	VMOVUPS      Z3, (AX)(DX*4)
+	MOVLQSX      12(CX), DX
+	VMAXPS       Z4, Z7, Z4
+	VMOVUPS      Z4, (AX)(DX*4)
+	MOVLQSX      16(CX), DX
+	VMAXPS       Z5, Z7, Z5
+	VMOVUPS      Z5, (AX)(DX*4)
+	MOVLQSX      20(CX), DX
+	VMAXPS       Z6, Z7, Z6
+	VMOVUPS      Z6, (AX)(DX*4)
+	ADDQ         $0x18, aRows+8(FP)
+	ADDQ         $0x18, cRows+56(FP)
+	SUBQ         $0x06, rows+64(FP)
+	JMP          tile6
+
+done6:
+tile5:
+	CMPQ    rows+64(FP), $0x05
+	JL      done5
+	VXORPS  Y0, Y0, Y0
+	VMOVAPS Z0, Z1
+	VMOVAPS Z0, Z2
+	VMOVAPS Z0, Z3
+	VMOVAPS Z0, Z4
+	VMOVAPS Z0, Z5
+	MOVQ    a+0(FP), AX
+	MOVQ    aRows+8(FP), CX
+	MOVLQSX (CX), DX
+	LEAQ    (AX)(DX*1), DX
+	MOVLQSX 4(CX), BX
+	LEAQ    (AX)(BX*1), BX
+	MOVLQSX 8(CX), SI
+	LEAQ    (AX)(SI*1), SI
+	MOVLQSX 12(CX), DI
+	LEAQ    (AX)(DI*1), DI
+	MOVLQSX 16(CX), CX
+	LEAQ    (AX)(CX*1), CX
+	MOVQ    aCols+16(FP), AX
+	MOVQ    b+32(FP), R8
+	MOVQ    depth+72(FP), R9
+
+group5:
+	MOVLQSX      (AX), R10
+	VMOVUPS      (R8), Z6
+	VBROADCASTSS (DX)(R10*1), Z7
+	VPDPBUSD     Z6, Z7, Z1
+	VBROADCASTSS (BX)(R10*1), Z7
+	VPDPBUSD     Z6, Z7, Z2
+	VBROADCASTSS (SI)(R10*1), Z7
+	VPDPBUSD     Z6, Z7, Z3
+	VBROADCASTSS (DI)(R10*1), Z7
+	VPDPBUSD     Z6, Z7, Z4
+	VBROADCASTSS (CX)(R10*1), Z7
+	VPDPBUSD     Z6, Z7, Z5
+	ADDQ         $0x40, R8
+	ADDQ         $0x04, AX
+	SUBQ         $0x01, R9
+	JG           group5
+	MOVQ         columns+40(FP), AX
+	MOVQ         ranges+24(FP), CX
+	VBROADCASTSS (CX), Z6
+	VBROADCASTSS 4(CX), Z7
+	VMOVUPS      128(AX), Z8
+	VFMADD231PS  64(AX), Z6, Z8
+	VCVTDQ2PS    Z1, Z1
+	VMULPS       (AX), Z1, Z1
+	VFMADD213PS  Z8, Z7, Z1
+	ADDQ         rangeStride+80(FP), CX
+	VBROADCASTSS (CX), Z6
+	VBROADCASTSS 4(CX), Z7
+	VMOVUPS      128(AX), Z8
+	VFMADD231PS  64(AX), Z6, Z8
+	VCVTDQ2PS    Z2, Z2
+	VMULPS       (AX), Z2, Z2
+	VFMADD213PS  Z8, Z7, Z2
+	ADDQ         rangeStride+80(FP), CX
+	VBROADCASTSS (CX), Z6
+	VBROADCASTSS 4(CX), Z7
+	VMOVUPS      128(AX), Z8
+	VFMADD231PS  64(AX), Z6, Z8
+	VCVTDQ2PS    Z3, Z3
+	VMULPS       (AX), Z3, Z3
+	VFMADD213PS  Z8, Z7, Z3
+	ADDQ         rangeStride+80(FP), CX
+	VBROADCASTSS (CX), Z6
+	VBROADCASTSS 4(CX), Z7
+	VMOVUPS      128(AX), Z8
+	VFMADD231PS  64(AX), Z6, Z8
+	VCVTDQ2PS    Z4, Z4
+	VMULPS       (AX), Z4, Z4
+	VFMADD213PS  Z8, Z7, Z4
+	ADDQ         rangeStride+80(FP), CX
+	VBROADCASTSS (CX), Z6
+	VBROADCASTSS 4(CX), Z7
+	VMOVUPS      128(AX), Z8
+	VFMADD231PS  64(AX), Z6, Z8
+	VCVTDQ2PS    Z5, Z5
+	VMULPS       (AX), Z5, Z5
+	VFMADD213PS  Z8, Z7, Z5
+	ADDQ         rangeStride+80(FP), CX
+	MOVQ         CX, ranges+24(FP)
+	MOVQ         c+48(FP), AX
+	CMPQ         accumulate+96(FP), $0x00
+	JE           added5
+	MOVQ         cRows+56(FP), CX
+	MOVLQSX      (CX), DX
+	VADDPS       (AX)(DX*4), Z1, Z1
+	MOVLQSX      4(CX), DX
+	VADDPS       (AX)(DX*4), Z2, Z2
+	MOVLQSX      8(CX), DX
+	VADDPS       (AX)(DX*4), Z3, Z3
+	MOVLQSX      12(CX), DX
+	VADDPS       (AX)(DX*4), Z4, Z4
+	MOVLQSX      16(CX), DX
+	VADDPS       (AX)(DX*4), Z5, Z5
+
+added5:
+	VBROADCASTSS floor+104(FP), Z6
+	MOVQ         cRows+56(FP), CX
+	MOVLQSX      (CX), DX
+	VMAXPS       Z1, Z6, Z1
+	VMOVUPS      Z1, (AX)(DX*4)
+	MOVLQSX      4(CX), DX
+	VMAXPS       Z2, Z6, Z2
+	VMOVUPS      Z2, (AX)(DX*4)
+	MOVLQSX      8(CX), DX
+	VMAXPS       Z3, Z6, Z3
+	VMOVUPS      Z3, (AX)(DX*4)
+	MOVLQSX      12(CX), DX
+	VMAXPS       Z4, Z6, Z4
+	VMOVUPS      Z4, (AX)(DX*4)
+	MOVLQSX      16(CX), DX
+	VMAXPS       Z5, Z6, Z5
+	VMOVUPS      Z5, (AX)(DX*4)
+	ADDQ         $0x14, aRows+8(FP)
+	ADDQ         $0x14, cRows+56(FP)
+	SUBQ         $0x05, rows+64(FP)
+	JMP          tile5
+
+done5:
+tile4:
+	CMPQ    rows+64(FP), $0x04
+	JL      done4
+	VXORPS  Y0, Y0, Y0
+	VMOVAPS Z0, Z1
+	VMOVAPS Z0, Z2
+	VMOVAPS Z0, Z3
+	VMOVAPS Z0, Z4
+	MOVQ    a+0(FP), AX
+	MOVQ    aRows+8(FP), CX
+	MOVLQSX (CX), DX
+	LEAQ    (AX)(DX*1), DX
+	MOVLQSX 4(CX), BX
+	LEAQ    (AX)(BX*1), BX
+	MOVLQSX 8(CX), SI
+	LEAQ    (AX)(SI*1), SI
+	MOVLQSX 12(CX), CX
+	LEAQ    (AX)(CX*1), CX
+	MOVQ    aCols+16(FP), AX
+	MOVQ    b+32(FP), DI
+	MOVQ    depth+72(FP), R8
+
+group4:
+	MOVLQSX      (AX), R9
+	VMOVUPS      (DI), Z5
+	VBROADCASTSS (DX)(R9*1), Z6
+	VPDPBUSD     Z5, Z6, Z1
+	VBROADCASTSS (BX)(R9*1), Z6
+	VPDPBUSD     Z5, Z6, Z2
+	VBROADCASTSS (SI)(R9*1), Z6
+	VPDPBUSD     Z5, Z6, Z3
+	VBROADCASTSS (CX)(R9*1), Z6
+	VPDPBUSD     Z5, Z6, Z4
+	ADDQ         $0x40, DI
+	ADDQ         $0x04, AX
+	SUBQ         $0x01, R8
+	JG           group4
+	MOVQ         columns+40(FP), AX
+	MOVQ         ranges+24(FP), CX
+	VBROADCASTSS (CX), Z5
+	VBROADCASTSS 4(CX), Z6
+	VMOVUPS      128(AX), Z7
+	VFMADD231PS  64(AX), Z5, Z7
+	VCVTDQ2PS    Z1, Z1
+	VMULPS       (AX), Z1, Z1
+	VFMADD213PS  Z7, Z6, Z1
+	ADDQ         rangeStride+80(FP), CX
+	VBROADCASTSS (CX), Z5
+	VBROADCASTSS 4(CX), Z6
+	VMOVUPS      128(AX), Z7
+	VFMADD231PS  64(AX), Z5, Z7
+	VCVTDQ2PS    Z2, Z2
+	VMULPS       (AX), Z2, Z2
+	VFMADD213PS  Z7, Z6, Z2
+	ADDQ         rangeStride+80(FP), CX
+	VBROADCASTSS (CX), Z5
+	VBROADCASTSS 4(CX), Z6
+	VMOVUPS      128(AX), Z7
+	VFMADD231PS  64(AX), Z5, Z7
+	VCVTDQ2PS    Z3, Z3
+	VMULPS       (AX), Z3, Z3
+	VFMADD213PS  Z7, Z6, Z3
+	ADDQ         rangeStride+80(FP), CX
+	VBROADCASTSS (CX), Z5
+	VBROADCASTSS 4(CX), Z6
+	VMOVUPS      128(AX), Z7
+	VFMADD231PS  64(AX), Z5, Z7
+	VCVTDQ2PS    Z4, Z4
+	VMULPS       (AX), Z4, Z4
+	VFMADD213PS  Z7, Z6, Z4
+	ADDQ         rangeStride+80(FP), CX
+	MOVQ         CX, ranges+24(FP)
+	MOVQ         c+48(FP), AX
+	CMPQ         accumulate+96(FP), $0x00
+	JE           added4
+	MOVQ         cRows+56(FP), CX
+	MOVLQSX      (CX), DX
+	VADDPS       (AX)(DX*4), Z1, Z1
+	MOVLQSX      4(CX), DX
+	VADDPS       (AX)(DX*4), Z2, Z2
+	MOVLQSX      8(CX), DX
+	VADDPS       (AX)(DX*4), Z3, Z3
+	MOVLQSX      12(CX), DX
+	VADDPS       (AX)(DX*4), Z4, Z4
+
+added4:
+	VBROADCASTSS floor+104(FP), Z5
+	MOVQ         cRows+56(FP), CX
+	MOVLQSX      (CX), DX
+	VMAXPS       Z1, Z5, Z1
+	VMOVUPS      Z1, (AX)(DX*4)
+	MOVLQSX      4(CX), DX
+	VMAXPS       Z2, Z5, Z2
+	VMOVUPS      Z2, (AX)(DX*4)
+	MOVLQSX      8(CX), DX
+	VMAXPS       Z3, Z5, Z3
+	VMOVUPS      Z3, (AX)(DX*4)
+	MOVLQSX      12(CX), DX
+	VMAXPS       Z4, Z5, Z4
+	VMOVUPS      Z4, (AX)(DX*4)
+	ADDQ         $0x10, aRows+8(FP)
+	ADDQ         $0x10, cRows+56(FP)
+	SUBQ         $0x04, rows+64(FP)
+	JMP          tile4
+
+done4:
+tile3:
+	CMPQ    rows+64(FP), $0x03
+	JL      done3
+	VXORPS  Y0, Y0, Y0
+	VMOVAPS Z0, Z1
+	VMOVAPS Z0, Z2
+	VMOVAPS Z0, Z3
+	MOVQ    a+0(FP), AX
+	MOVQ    aRows+8(FP), CX
+	MOVLQSX (CX), DX
+	LEAQ    (AX)(DX*1), DX
+	MOVLQSX 4(CX), BX
+	LEAQ    (AX)(BX*1), BX
+	MOVLQSX 8(CX), CX
+	LEAQ    (AX)(CX*1), CX
+	MOVQ    aCols+16(FP), AX
+	MOVQ    b+32(FP), SI
+	MOVQ    depth+72(FP), DI
+
+group3:
+	MOVLQSX      (AX), R8
+	VMOVUPS      (SI), Z4
+	VBROADCASTSS (DX)(R8*1), Z5
+	VPDPBUSD     Z4, Z5, Z1
+	VBROADCASTSS (BX)(R8*1), Z5
+	VPDPBUSD     Z4, Z5, Z2
+	VBROADCASTSS (CX)(R8*1), Z5
+	VPDPBUSD     Z4, Z5, Z3
+	ADDQ         $0x40, SI
+	ADDQ         $0x04, AX
+	SUBQ         $0x01, DI
+	JG           group3
+	MOVQ         columns+40(FP), AX
+	MOVQ         ranges+24(FP), CX
+	VBROADCASTSS (CX), Z4
+	VBROADCASTSS 4(CX), Z5
+	VMOVUPS      128(AX), Z6
+	VFMADD231PS  64(AX), Z4, Z6
+	VCVTDQ2PS    Z1, Z1
+	VMULPS       (AX), Z1, Z1
+	VFMADD213PS  Z6, Z5, Z1
+	ADDQ         rangeStride+80(FP), CX
+	VBROADCASTSS (CX), Z4
+	VBROADCASTSS 4(CX), Z5
+	VMOVUPS      128(AX), Z6
+	VFMADD231PS  64(AX), Z4, Z6
+	VCVTDQ2PS    Z2, Z2
+	VMULPS       (AX), Z2, Z2
+	VFMADD213PS  Z6, Z5, Z2
+	ADDQ         rangeStride+80(FP), CX
+	VBROADCASTSS (CX), Z4
+	VBROADCASTSS 4(CX), Z5
+	VMOVUPS      128(AX), Z6
+	VFMADD231PS  64(AX), Z4, Z6
+	VCVTDQ2PS    Z3, Z3
+	VMULPS       (AX), Z3, Z3
+	VFMADD213PS  Z6, Z5, Z3
+	ADDQ         rangeStride+80(FP), CX
+	MOVQ         CX, ranges+24(FP)
+	MOVQ         c+48(FP), AX
+	CMPQ         accumulate+96(FP), $0x00
+	JE           added3
+	MOVQ         cRows+56(FP), CX
+	MOVLQSX      (CX), DX
+	VADDPS       (AX)(DX*4), Z1, Z1
+	MOVLQSX      4(CX), DX
+	VADDPS       (AX)(DX*4), Z2, Z2
+	MOVLQSX      8(CX), DX
+	VADDPS       (AX)(DX*4), Z3, Z3
+
+added3:
+	VBROADCASTSS floor+104(FP), Z4
+	MOVQ         cRows+56(FP), CX
+	MOVLQSX      (CX), DX
+	VMAXPS       Z1, Z4, Z1
+	VMOVUPS      Z1, (AX)(DX*4)
+	MOVLQSX      4(CX), DX
+	VMAXPS       Z2, Z4, Z2
+	VMOVUPS      Z2, (AX)(DX*4)
+	MOVLQSX      8(CX), DX
+	VMAXPS       Z3, Z4, Z3
+	VMOVUPS      Z3, (AX)(DX*4)
+	ADDQ         $0x0c, aRows+8(FP)
+	ADDQ         $0x0c, cRows+56(FP)
+	SUBQ         $0x03, rows+64(FP)
+	JMP          tile3
+
+done3:
+tile2:
+	CMPQ    rows+64(FP), $0x02
+	JL      done2
+	VXORPS  Y0, Y0, Y0
+	VMOVAPS Z0, Z1
+	VMOVAPS Z0, Z2
+	MOVQ    a+0(FP), AX
+	MOVQ    aRows+8(FP), CX
+	MOVLQSX (CX), DX
+	LEAQ    (AX)(DX*1), DX
+	MOVLQSX 4(CX), CX
+	LEAQ    (AX)(CX*1), CX
+	MOVQ    aCols+16(FP), AX
+	MOVQ    b+32(FP), BX
+	MOVQ    depth+72(FP), SI
+
+group2:
+	MOVLQSX      (AX), DI
+	VMOVUPS      (BX), Z3
+	VBROADCASTSS (DX)(DI*1), Z4
+	VPDPBUSD     Z3, Z4, Z1
+	VBROADCASTSS (CX)(DI*1), Z4
+	VPDPBUSD     Z3, Z4, Z2
+	ADDQ         $0x40, BX
+	ADDQ         $0x04, AX
+	SUBQ         $0x01, SI
+	JG           group2
+	MOVQ         columns+40(FP), AX
+	MOVQ         ranges+24(FP), CX
+	VBROADCASTSS (CX), Z3
+	VBROADCASTSS 4(CX), Z4
+	VMOVUPS      128(AX), Z5
+	VFMADD231PS  64(AX), Z3, Z5
+	VCVTDQ2PS    Z1, Z1
+	VMULPS       (AX), Z1, Z1
+	VFMADD213PS  Z5, Z4, Z1
+	ADDQ         rangeStride+80(FP), CX
+	VBROADCASTSS (CX), Z3
+	VBROADCASTSS 4(CX), Z4
+	VMOVUPS      128(AX), Z5
+	VFMADD231PS  64(AX), Z3, Z5
+	VCVTDQ2PS    Z2, Z2
+	VMULPS       (AX), Z2, Z2
+	VFMADD213PS  Z5, Z4, Z2
+	ADDQ         rangeStride+80(FP), CX
+	MOVQ         CX, ranges+24(FP)
+	MOVQ         c+48(FP), AX
+	CMPQ         accumulate+96(FP), $0x00
+	JE           added2
+	MOVQ         cRows+56(FP), CX
+	MOVLQSX      (CX), DX
+	VADDPS       (AX)(DX*4), Z1, Z1
+	MOVLQSX      4(CX), DX
+	VADDPS       (AX)(DX*4), Z2, Z2
+
+added2:
+	VBROADCASTSS floor+104(FP), Z3
+	MOVQ         cRows+56(FP), CX
+	MOVLQSX      (CX), DX
+	VMAXPS       Z1, Z3, Z1
+	VMOVUPS      Z1, (AX)(DX*4)
+	MOVLQSX      4(CX), DX
+	VMAXPS       Z2, Z3, Z2
+	VMOVUPS      Z2, (AX)(DX*4)
+	ADDQ         $0x08, aRows+8(FP)
+	ADDQ         $0x08, cRows+56(FP)
+	SUBQ         $0x02, rows+64(FP)
+	JMP          tile2
+
+done2:
+tile1:
+	CMPQ    rows+64(FP), $0x01
+	JL      done1
+	VXORPS  Y0, Y0, Y0
+	VMOVAPS Z0, Z1
+	MOVQ    a+0(FP), AX
+	MOVQ    aRows+8(FP), CX
+	MOVLQSX (CX), CX
+	LEAQ    (AX)(CX*1), CX
+	MOVQ    aCols+16(FP), AX
+	MOVQ    b+32(FP), DX
+	MOVQ    depth+72(FP), BX
+
+group1:
+	MOVLQSX      (AX), SI
+	VMOVUPS      (DX), Z2
+	VBROADCASTSS (CX)(SI*1), Z3
+	VPDPBUSD     Z2, Z3, Z1
+	ADDQ         $0x40, DX
+	ADDQ         $0x04, AX
+	SUBQ         $0x01, BX
+	JG           group1
+	MOVQ         columns+40(FP), AX
+	MOVQ         ranges+24(FP), CX
+	VBROADCASTSS (CX), Z2
+	VBROADCASTSS 4(CX), Z3
+	VMOVUPS      128(AX), Z4
+	VFMADD231PS  64(AX), Z2, Z4
+	VCVTDQ2PS    Z1, Z1
+	VMULPS       (AX), Z1, Z1
+	VFMADD213PS  Z4, Z3, Z1
+	ADDQ         rangeStride+80(FP), CX
+	MOVQ         CX, ranges+24(FP)
+	MOVQ         c+48(FP), AX
+	CMPQ         accumulate+96(FP), $0x00
+	JE           added1
+	MOVQ         cRows+56(FP), CX
+	MOVLQSX      (CX), CX
+	VADDPS       (AX)(CX*4), Z1, Z1
+
+added1:
+	VBROADCASTSS floor+104(FP), Z2
+	MOVQ         cRows+56(FP), CX
+	MOVLQSX      (CX), CX
+	VMAXPS       Z1, Z2, Z1
+	VMOVUPS      Z1, (AX)(CX*4)
+	ADDQ         $0x04, aRows+8(FP)
+	ADDQ         $0x04, cRows+56(FP)
+	SUBQ         $0x01, rows+64(FP)
+	JMP          tile1
+
+done1:
+	VZEROUPPER
+	RET
+
+// func int8ProductPairVNNI(a *byte, aRows *int32, aCols *int32, ranges *float32, b *int8, columns *float32, c *float32, cRows *int32, rows int, depth int, rangeStride int, bStride int, accumulate int, floor float32)
+// Requires: AVX, AVX512F, AVX512VNNI
+TEXT ·int8ProductPairVNNI(SB), NOSPLIT, $0-108
+tile9:
+	CMPQ    rows+64(FP), $0x09
+	JL      done9
+	VXORPS  Y0, Y0, Y0
+	VMOVAPS Z0, Z1
+	VMOVAPS Z0, Z2
+	VMOVAPS Z0, Z3
+	VMOVAPS Z0, Z4
+	VMOVAPS Z0, Z5
+	VMOVAPS Z0, Z6
+	VMOVAPS Z0, Z7
+	VMOVAPS Z0, Z8
+	VMOVAPS Z0, Z9
+	VMOVAPS Z0, Z10
+	VMOVAPS Z0, Z11
+	VMOVAPS Z0, Z12
+	VMOVAPS Z0, Z13
+	VMOVAPS Z0, Z14
+	VMOVAPS Z0, Z15
+	VMOVAPS Z0, Z16
+	VMOVAPS Z0, Z17
+	VMOVAPS Z0, Z18
+	MOVQ    a+0(FP), AX
+	MOVQ    aRows+8(FP), CX
+	MOVLQSX (CX), DX
+	LEAQ    (AX)(DX*1), DX
+	MOVLQSX 4(CX), BX
+	LEAQ    (AX)(BX*1), BX
+	MOVLQSX 8(CX), SI
+	LEAQ    (AX)(SI*1), SI
+	MOVLQSX 12(CX), DI
+	LEAQ    (AX)(DI*1), DI
+	MOVLQSX 16(CX), R8
+	LEAQ    (AX)(R8*1), R8
+	MOVLQSX 20(CX), R9
+	LEAQ    (AX)(R9*1), R9
+	MOVLQSX 24(CX), R10
+	LEAQ    (AX)(R10*1), R10
+	MOVLQSX 28(CX), R11
+	LEAQ    (AX)(R11*1), R11
+	MOVLQSX 32(CX), CX
+	LEAQ    (AX)(CX*1), CX
+	MOVQ    aCols+16(FP), AX
+	MOVQ    b+32(FP), R12
+	MOVQ    bStride+88(FP), R13
+	ADDQ    R12, R13
+	MOVQ    depth+72(FP), R14
+
+group9:
+	MOVLQSX      (AX), R15
+	VMOVUPS      (R12), Z19
+	VMOVUPS      (R13), Z20
+	VBROADCASTSS (DX)(R15*1), Z21
+	VPDPBUSD     Z19, Z21, Z1
+	VPDPBUSD     Z20, Z21, Z2
+	VBROADCASTSS (BX)(R15*1), Z21
+	VPDPBUSD     Z19, Z21, Z3
+	VPDPBUSD     Z20, Z21, Z4
+	VBROADCASTSS (SI)(R15*1), Z21
+	VPDPBUSD     Z19, Z21, Z5
+	VPDPBUSD     Z20, Z21, Z6
+	VBROADCASTSS (DI)(R15*1), Z21
+	VPDPBUSD     Z19, Z21, Z7
+	VPDPBUSD     Z20, Z21, Z8
+	VBROADCASTSS (R8)(R15*1), Z21
+	VPDPBUSD     Z19, Z21, Z9
+	VPDPBUSD     Z20, Z21, Z10
+	VBROADCASTSS (R9)(R15*1), Z21
+	VPDPBUSD     Z19, Z21, Z11
+	VPDPBUSD     Z20, Z21, Z12
+	VBROADCASTSS (R10)(R15*1), Z21
+	VPDPBUSD     Z19, Z21, Z13
+	VPDPBUSD     Z20, Z21, Z14
+	VBROADCASTSS (R11)(R15*1), Z21
+	VPDPBUSD     Z19, Z21, Z15
+	VPDPBUSD     Z20, Z21, Z16
+	VBROADCASTSS (CX)(R15*1), Z21
+	VPDPBUSD     Z19, Z21, Z17
+	VPDPBUSD     Z20, Z21, Z18
+	ADDQ         $0x40, R12
+	ADDQ         $0x40, R13
+	ADDQ         $0x04, AX
+	SUBQ         $0x01, R14
+	JG           group9
+	MOVQ         columns+40(FP), AX
+	MOVQ         ranges+24(FP), CX
+	VBROADCASTSS (CX), Z19
+	VBROADCASTSS 4(CX), Z20
+	VMOVUPS      128(AX), Z21
+	VFMADD231PS  64(AX), Z19, Z21
+	VCVTDQ2PS    Z1, Z1
+	VMULPS       (AX), Z1, Z1
+	VFMADD213PS  Z21, Z20, Z1
+	VMOVUPS      320(AX), Z21
+	VFMADD231PS  256(AX), Z19, Z21
+	VCVTDQ2PS    Z2, Z2
+	VMULPS       192(AX), Z2, Z2
+	VFMADD213PS  Z21, Z20, Z2
+	ADDQ         rangeStride+80(FP), CX
+	VBROADCASTSS (CX), Z19
+	VBROADCASTSS 4(CX), Z20
+	VMOVUPS      128(AX), Z21
+	VFMADD231PS  64(AX), Z19, Z21
+	VCVTDQ2PS    Z3, Z3
+	VMULPS       (AX), Z3, Z3
+	VFMADD213PS  Z21, Z20, Z3
+	VMOVUPS      320(AX), Z21
+	VFMADD231PS  256(AX), Z19, Z21
+	VCVTDQ2PS    Z4, Z4
+	VMULPS       192(AX), Z4, Z4
+	VFMADD213PS  Z21, Z20, Z4
+	ADDQ         rangeStride+80(FP), CX
+	VBROADCASTSS (CX), Z19
+	VBROADCASTSS 4(CX), Z20
+	VMOVUPS      128(AX), Z21
+	VFMADD231PS  64(AX), Z19, Z21
+	VCVTDQ2PS    Z5, Z5
+	VMULPS       (AX), Z5, Z5
+	VFMADD213PS  Z21, Z20, Z5
+	VMOVUPS      320(AX), Z21
+	VFMADD231PS  256(AX), Z19, Z21
+	VCVTDQ2PS    Z6, Z6
+	VMULPS       192(AX), Z6, Z6
+	VFMADD213PS  Z21, Z20, Z6
+	ADDQ         rangeStride+80(FP), CX
+	VBROADCASTSS (CX), Z19
+	VBROADCASTSS 4(CX), Z20
+	VMOVUPS      128(AX), Z21
+	VFMADD231PS  64(AX), Z19, Z21
+	VCVTDQ2PS    Z7, Z7
+	VMULPS       (AX), Z7, Z7
+	VFMADD213PS  Z21, Z20, Z7
+	VMOVUPS      320(AX), Z21
+	VFMADD231PS  256(AX), Z19, Z21
+	VCVTDQ2PS    Z8, Z8
+	VMULPS       192(AX), Z8, Z8
+	VFMADD213PS  Z21, Z20, Z8
+	ADDQ         rangeStride+80(FP), CX
+	VBROADCASTSS (CX), Z19
+	VBROADCASTSS 4(CX), Z20
+	VMOVUPS      128(AX), Z21
+	VFMADD231PS  64(AX), Z19, Z21
+	VCVTDQ2PS    Z9, Z9
+	VMULPS       (AX), Z9, Z9
+	VFMADD213PS  Z21, Z20, Z9
+	VMOVUPS      320(AX), Z21
+	VFMADD231PS  256(AX), Z19, Z21
+	VCVTDQ2PS    Z10, Z10
+	VMULPS       192(AX), Z10, Z10
+	VFMADD213PS  Z21, Z20, Z10
+	ADDQ         rangeStride+80(FP), CX
+	VBROADCASTSS (CX), Z19
+	VBROADCASTSS 4(CX), Z20
+	VMOVUPS      128(AX), Z21
+	VFMADD231PS  64(AX), Z19, Z21
+	VCVTDQ2PS    Z11, Z11
+	VMULPS       (AX), Z11, Z11
+	VFMADD213PS  Z21, Z20, Z11
+	VMOVUPS      320(AX), Z21
+	VFMADD231PS  256(AX), Z19, Z21
+	VCVTDQ2PS    Z12, Z12
+	VMULPS       192(AX), Z12, Z12
+	VFMADD213PS  Z21, Z20, Z12
+	ADDQ         rangeStride+80(FP), CX
+	VBROADCASTSS (CX), Z19
+	VBROADCASTSS 4(CX), Z20
+	VMOVUPS      128(AX), Z21
+	VFMADD231PS  64(AX), Z19, Z21
+	VCVTDQ2PS    Z13, Z13
+	VMULPS       (AX), Z13, Z13
+	VFMADD213PS  Z21, Z20, Z13
+	VMOVUPS      320(AX), Z21
+	VFMADD231PS  256(AX), Z19, Z21
+	VCVTDQ2PS    Z14, Z14
+	VMULPS       192(AX), Z14, Z14
+	VFMADD213PS  Z21, Z20, Z14
+	ADDQ         rangeStride+80(FP), CX
+	VBROADCASTSS (CX), Z19
+	VBROADCASTSS 4(CX), Z20
+	VMOVUPS      128(AX), Z21
+	VFMADD231PS  64(AX), Z19, Z21
+	VCVTDQ2PS    Z15, Z15
+	VMULPS       (AX), Z15, Z15
+	VFMADD213PS  Z21, Z20, Z15
+	VMOVUPS      320(AX), Z21
+	VFMADD231PS  256(AX), Z19, Z21
+	VCVTDQ2PS    Z16, Z16
+	VMULPS       192(AX), Z16, Z16
+	VFMADD213PS  Z21, Z20, Z16
+	ADDQ         rangeStride+80(FP), CX
+	VBROADCASTSS (CX), Z19
+	VBROADCASTSS 4(CX), Z20
+	VMOVUPS      128(AX), Z21
+	VFMADD231PS  64(AX), Z19, Z21
+	VCVTDQ2PS    Z17, Z17
+	VMULPS       (AX), Z17, Z17
+	VFMADD213PS  Z21, Z20, Z17
+	VMOVUPS      320(AX), Z21
+	VFMADD231PS  256(AX), Z19, Z21
+	VCVTDQ2PS    Z18, Z18
+	VMULPS       192(AX), Z18, Z18
+	VFMADD213PS  Z21, Z20, Z18
+	ADDQ         rangeStride+80(FP), CX
+	MOVQ         CX, ranges+24(FP)
+	MOVQ         c+48(FP), AX
+	CMPQ         accumulate+96(FP), $0x00
+	JE           added9
+	MOVQ         cRows+56(FP), CX
+	MOVLQSX      (CX), DX
+	VADDPS       (AX)(DX*4), Z1, Z1
+	VADDPS       64(AX)(DX*4), Z2, Z2
+	MOVLQSX      4(CX), DX
+	VADDPS       (AX)(DX*4), Z3, Z3
+	VADDPS       64(AX)(DX*4), Z4, Z4
+	MOVLQSX      8(CX), DX
+	VADDPS       (AX)(DX*4), Z5, Z5
+	VADDPS       64(AX)(DX*4), Z6, Z6
+	MOVLQSX      12(CX), DX
+	VADDPS       (AX)(DX*4), Z7, Z7
+	VADDPS       64(AX)(DX*4), Z8, Z8
+	MOVLQSX      16(CX), DX
+	VADDPS       (AX)(DX*4), Z9, Z9
+	VADDPS       64(AX)(DX*4), Z10, Z10
+	MOVLQSX      20(CX), DX
+	VADDPS       (AX)(DX*4), Z11, Z11
+	VADDPS       64(AX)(DX*4), Z12, Z12
+	MOVLQSX      24(CX), DX
+	VADDPS       (AX)(DX*4), Z13, Z13
+	VADDPS       64(AX)(DX*4), Z14, Z14
+	MOVLQSX      28(CX), DX
+	VADDPS       (AX)(DX*4), Z15, Z15
+	VADDPS       64(AX)(DX*4), Z16, Z16
+	MOVLQSX      32(CX), DX
+	VADDPS       (AX)(DX*4), Z17, Z17
+	VADDPS       64(AX)(DX*4), Z18, Z18
+
+added9:
+	VBROADCASTSS floor+104(FP), Z19
+	MOVQ         cRows+56(FP), CX
+	MOVLQSX      (CX), DX
+	VMAXPS       Z1, Z19, Z1
+	VMOVUPS      Z1, (AX)(DX*4)
+	VMAXPS       Z2, Z19, Z2
+	VMOVUPS      Z2, 64(AX)(DX*4)
+	MOVLQSX      4(CX), DX
+	VMAXPS       Z3, Z19, Z3
+	VMOVUPS      Z3, (AX)(DX*4)
+	VMAXPS       Z4, Z19, Z4
+	VMOVUPS      Z4, 64(AX)(DX*4)
+	MOVLQSX      8(CX), DX
+	VMAXPS       Z5, Z19, Z5
+	VMOVUPS      Z5, (AX)(DX*4)
+	VMAXPS       Z6, Z19, Z6
+	VMOVUPS      Z6, 64(AX)(DX*4)
+	MOVLQSX      12(CX), DX
+	VMAXPS       Z7, Z19, Z7
+	VMOVUPS      Z7, (AX)(DX*4)
+	VMAXPS       Z8, Z19, Z8
+	VMOVUPS      Z8, 64(AX)(DX*4)
+	MOVLQSX      16(CX), DX
+	VMAXPS       Z9, Z19, Z9
+	VMOVUPS      Z9, (AX)(DX*4)
+	VMAXPS       Z10, Z19, Z10
+	VMOVUPS      Z10, 64(AX)(DX*4)
+	MOVLQSX      20(CX), DX
+	VMAXPS       Z11, Z19, Z11
+	VMOVUPS      Z11, (AX)(DX*4)
+	VMAXPS       Z12, Z19, Z12
+	VMOVUPS      Z12, 64(AX)(DX*4)
+	MOVLQSX      24(CX), DX
+	VMAXPS       Z13, Z19, Z13
+	VMOVUPS      Z13, (AX)(DX*4)
+	VMAXPS       Z14, Z19, Z14
+	VMOVUPS      Z14, 64(AX)(DX*4)
+	MOVLQSX      28(CX), DX
+	VMAXPS       Z15, Z19, Z15
+	VMOVUPS      Z15, (AX)(DX*4)
+	VMAXPS       Z16, Z19, Z16
+	VMOVUPS      Z16, 64(AX)(DX*4)
+	MOVLQSX      32(CX), DX
+	VMAXPS       Z17, Z19, Z17
+	VMOVUPS      Z17, (AX)(DX*4)
+	VMAXPS       Z18, Z19, Z18
+	VMOVUPS      Z18, 64(AX)(DX*4)
+	ADDQ         $0x24, aRows+8(FP)
+	ADDQ         $0x24, cRows+56(FP)
+	SUBQ         $0x09, rows+64(FP)
+	JMP          tile9
+
+done9:
+tile8:
+	CMPQ    rows+64(FP), $0x08
+	JL      done8
+	VXORPS  Y0, Y0, Y0
+	VMOVAPS Z0, Z1
+	VMOVAPS Z0, Z2
+	VMOVAPS Z0, Z3
+	VMOVAPS Z0, Z4
+	VMOVAPS Z0, Z5
+	VMOVAPS Z0, Z6
+	VMOVAPS Z0, Z7
+	VMOVAPS Z0, Z8
+	VMOVAPS Z0, Z9
+	VMOVAPS Z0, Z10
+	VMOVAPS Z0, Z11
+	VMOVAPS Z0, Z12
+	VMOVAPS Z0, Z13
+	VMOVAPS Z0, Z14
+	VMOVAPS Z0, Z15
+	VMOVAPS Z0, Z16
+	MOVQ    a+0(FP), AX
+	MOVQ    aRows+8(FP), CX
+	MOVLQSX (CX), DX
+	LEAQ    (AX)(DX*1), DX
+	MOVLQSX 4(CX), BX
+	LEAQ    (AX)(BX*1), BX
+	MOVLQSX 8(CX), SI
+	LEAQ    (AX)(SI*1), SI
+	MOVLQSX 12(CX), DI
+	LEAQ    (AX)(DI*1), DI
+	MOVLQSX 16(CX), R8
+	LEAQ    (AX)(R8*1), R8
+	MOVLQSX 20(CX), R9
+	LEAQ    (AX)(R9*1), R9
+	MOVLQSX 24(CX), R10
+	LEAQ    (AX)(R10*1), R10
+	MOVLQSX 28(CX), CX
+	LEAQ    (AX)(CX*1), CX
+	MOVQ    aCols+16(FP), AX
+	MOVQ    b+32(FP), R11
+	MOVQ    bStride+88(FP), R12
+	ADDQ    R11, R12
+	MOVQ    depth+72(FP), R13
+
+group8:
+	MOVLQSX      (AX), R14
+	VMOVUPS      (R11), Z17
+	VMOVUPS      (R12), Z18
+	VBROADCASTSS (DX)(R14*1), Z19
+	VPDPBUSD     Z17, Z19, Z1
+	VPDPBUSD     Z18, Z19, Z2
+	VBROADCASTSS (BX)(R14*1), Z19
+	VPDPBUSD     Z17, Z19, Z3
+	VPDPBUSD     Z18, Z19, Z4
+	VBROADCASTSS (SI)(R14*1), Z19
+	VPDPBUSD     Z17, Z19, Z5
+	VPDPBUSD     Z18, Z19, Z6
+	VBROADCASTSS (DI)(R14*1), Z19
+	VPDPBUSD     Z17, Z19, Z7
+	VPDPBUSD     Z18, Z19, Z8
+	VBROADCASTSS (R8)(R14*1), Z19
+	VPDPBUSD     Z17, Z19, Z9
+	VPDPBUSD     Z18, Z19, Z10
+	VBROADCASTSS (R9)(R14*1), Z19
+	VPDPBUSD     Z17, Z19, Z11
+	VPDPBUSD     Z18, Z19, Z12
+	VBROADCASTSS (R10)(R14*1), Z19
+	VPDPBUSD     Z17, Z19, Z13
+	VPDPBUSD     Z18, Z19, Z14
+	VBROADCASTSS (CX)(R14*1), Z19
+	VPDPBUSD     Z17, Z19, Z15
+	VPDPBUSD     Z18, Z19, Z16
+	ADDQ         $0x40, R11
+	ADDQ         $0x40, R12
+	ADDQ         $0x04, AX
+	SUBQ         $0x01, R13
+	JG           group8
+	MOVQ         columns+40(FP), AX
+	MOVQ         ranges+24(FP), CX
+	VBROADCASTSS (CX), Z17
+	VBROADCASTSS 4(CX), Z18
+	VMOVUPS      128(AX), Z19
+	VFMADD231PS  64(AX), Z17, Z19
+	VCVTDQ2PS    Z1, Z1
+	VMULPS       (AX), Z1, Z1
+	VFMADD213PS  Z19, Z18, Z1
+	VMOVUPS      320(AX), Z19
+	VFMADD231PS  256(AX), Z17, Z19
+	VCVTDQ2PS    Z2, Z2
+	VMULPS       192(AX), Z2, Z2
+	VFMADD213PS  Z19, Z18, Z2
+	ADDQ         rangeStride+80(FP), CX
+	VBROADCASTSS (CX), Z17
+	VBROADCASTSS 4(CX), Z18
+	VMOVUPS      128(AX), Z19
+	VFMADD231PS  64(AX), Z17, Z19
+	VCVTDQ2PS    Z3, Z3
+	VMULPS       (AX), Z3, Z3
+	VFMADD213PS  Z19, Z18, Z3
+	VMOVUPS      320(AX), Z19
+	VFMADD231PS  256(AX), Z17, Z19
+	VCVTDQ2PS    Z4, Z4
+	VMULPS       192(AX), Z4, Z4
+	VFMADD213PS  Z19, Z18, Z4
+	ADDQ         rangeStride+80(FP), CX
+	VBROADCASTSS (CX), Z17
+	VBROADCASTSS 4(CX), Z18
+	VMOVUPS      128(AX), Z19
+	VFMADD231PS  64(AX), Z17, Z19
+	VCVTDQ2PS    Z5, Z5
+	VMULPS       (AX), Z5, Z5
+	VFMADD213PS  Z19, Z18, Z5
+	VMOVUPS      320(AX), Z19
+	VFMADD231PS  256(AX), Z17, Z19
+	VCVTDQ2PS    Z6, Z6
+	VMULPS       192(AX), Z6, Z6
+	VFMADD213PS  Z19, Z18, Z6
+	ADDQ         rangeStride+80(FP), CX
+	VBROADCASTSS (CX), Z17
+	VBROADCASTSS 4(CX), Z18
+	VMOVUPS      128(AX), Z19
+	VFMADD231PS  64(AX), Z17, Z19
+	VCVTDQ2PS    Z7, Z7
+	VMULPS       (AX), Z7, Z7
+	VFMADD213PS  Z19, Z18, Z7
+	VMOVUPS      320(AX), Z19
+	VFMADD231PS  256(AX), Z17, Z19
+	VCVTDQ2PS    Z8, Z8
+	VMULPS       192(AX), Z8, Z8
+	VFMADD213PS  Z19, Z18, Z8
+	ADDQ         rangeStride+80(FP), CX
+	VBROADCASTSS (CX), Z17
+	VBROADCASTSS 4(CX), Z18
+	VMOVUPS      128(AX), Z19
+	VFMADD231PS  64(AX), Z17, Z19
+	VCVTDQ2PS    Z9, Z9
+	VMULPS       (AX), Z9, Z9
+	VFMADD213PS  Z19, Z18, Z9
+	VMOVUPS      320(AX), Z19
+	VFMADD231PS  256(AX), Z17, Z19
+	VCVTDQ2PS    Z10, Z10
+	VMULPS       192(AX), Z10, Z10
+	VFMADD213PS  Z19, Z18, Z10
+	ADDQ         rangeStride+80(FP), CX
+	VBROADCASTSS (CX), Z17
+	VBROADCASTSS 4(CX), Z18
+	VMOVUPS      128(AX), Z19
+	VFMADD231PS  64(AX), Z17, Z19
+	VCVTDQ2PS    Z11, Z11
+	VMULPS       (AX), Z11, Z11
+	VFMADD213PS  Z19, Z18, Z11
+	VMOVUPS      320(AX), Z19
+	VFMADD231PS  256(AX), Z17, Z19
+	VCVTDQ2PS    Z12, Z12
+	VMULPS       192(AX), Z12, Z12
+	VFMADD213PS  Z19, Z18, Z12
+	ADDQ         rangeStride+80(FP), CX
+	VBROADCASTSS (CX), Z17
+	VBROADCASTSS 4(CX), Z18
+	VMOVUPS      128(AX), Z19
+	VFMADD231PS  64(AX), Z17, Z19
+	VCVTDQ2PS    Z13, Z13
+	VMULPS       (AX), Z13, Z13
+	VFMADD213PS  Z19, Z18, Z13
+	VMOVUPS      320(AX), Z19
+	VFMADD231PS  256(AX), Z17, Z19
+	VCVTDQ2PS    Z14, Z14
+	VMULPS       192(AX), Z14, Z14
+	VFMADD213PS  Z19, Z18, Z14
+	ADDQ         rangeStride+80(FP), CX
+	VBROADCASTSS (CX), Z17
+	VBROADCASTSS 4(CX), Z18
+	VMOVUPS      128(AX), Z19
+	VFMADD231PS  64(AX), Z17, Z19
+	VCVTDQ2PS    Z15, Z15
+	VMULPS       (AX), Z15, Z15
+	VFMADD213PS  Z19, Z18, Z15
+	VMOVUPS      320(AX), Z19
+	VFMADD231PS  256(AX), Z17, Z19
+	VCVTDQ2PS    Z16, Z16
+	VMULPS       192(AX), Z16, Z16
+	VFMADD213PS  Z19, Z18, Z16
+	ADDQ         rangeStride+80(FP), CX
+	MOVQ         CX, ranges+24(FP)
+	MOVQ         c+48(FP), AX
+	CMPQ         accumulate+96(FP), $0x00
+	JE           added8
+	MOVQ         cRows+56(FP), CX
+	MOVLQSX      (CX), DX
+	VADDPS       (AX)(DX*4), Z1, Z1
+	VADDPS       64(AX)(DX*4), Z2, Z2
+	MOVLQSX      4(CX), DX
+	VADDPS       (AX)(DX*4), Z3, Z3
+	VADDPS       64(AX)(DX*4), Z4, Z4
+	MOVLQSX      8(CX), DX
+	VADDPS       (AX)(DX*4), Z5, Z5
+	VADDPS       64(AX)(DX*4), Z6, Z6
+	MOVLQSX      12(CX), DX
+	VADDPS       (AX)(DX*4), Z7, Z7
+	VADDPS       64(AX)(DX*4), Z8, Z8
+	MOVLQSX      16(CX), DX
+	VADDPS       (AX)(DX*4), Z9, Z9
+	VADDPS       64(AX)(DX*4), Z10, Z10
+	MOVLQSX      20(CX), DX
+	VADDPS       (AX)(DX*4), Z11, Z11
+	VADDPS       64(AX)(DX*4), Z12, Z12
+	MOVLQSX      24(CX), DX
+	VADDPS       (AX)(DX*4), Z13, Z13
+	VADDPS       64(AX)(DX*4), Z14, Z14
+	MOVLQSX      28(CX), DX
+	VADDPS       (AX)(DX*4), Z15, Z15
+	VADDPS       64(AX)(DX*4), Z16, Z16
+
+added8:
+	VBROADCASTSS floor+104(FP), Z17
+	MOVQ         cRows+56(FP), CX
+	MOVLQSX      (CX), DX
+	VMAXPS       Z1, Z17, Z1
+	VMOVUPS      Z1, (AX)(DX*4)
+	VMAXPS       Z2, Z17, Z2
+	VMOVUPS      Z2, 64(AX)(DX*4)
+	MOVLQSX      4(CX), DX
+	VMAXPS       Z3, Z17, Z3
+	VMOVUPS      Z3, (AX)(DX*4)
+	VMAXPS       Z4, Z17, Z4
+	VMOVUPS      Z4, 64(AX)(DX*4)
+	MOVLQSX      8(CX), DX
+	VMAXPS       Z5, Z17, Z5
+	VMOVUPS      Z5, (AX)(DX*4)
+	VMAXPS       Z6, Z17, Z6
+	VMOVUPS      Z6, 64(AX)(DX*4)
+	MOVLQSX      12(CX), DX
+	VMAXPS       Z7, Z17, Z7
+	VMOVUPS      Z7, (AX)(DX*4)
+	VMAXPS       Z8, Z17, Z8
+	VMOVUPS      Z8, 64(AX)(DX*4)
+	MOVLQSX      16(CX), DX
+	VMAXPS       Z9, Z17, Z9
+	VMOVUPS      Z9, (AX)(DX*4)
+	VMAXPS       Z10, Z17, Z10
+	VMOVUPS      Z10, 64(AX)(DX*4)
+	MOVLQSX      20(CX), DX
+	VMAXPS       Z11, Z17, Z11
+	VMOVUPS      Z11, (AX)(DX*4)
+	VMAXPS       Z12, Z17, Z12
+	VMOVUPS      Z12, 64(AX)(DX*4)
+	MOVLQSX      24(CX), DX
+	VMAXPS       Z13, Z17, Z13
+	VMOVUPS      Z13, (AX)(DX*4)
+	VMAXPS       Z14, Z17, Z14
+	VMOVUPS      Z14, 64(AX)(DX*4)
+	MOVLQSX      28(CX), DX
+	VMAXPS       Z15, Z17, Z15
+	VMOVUPS      Z15, (AX)(DX*4)
+	VMAXPS       Z16, Z17, Z16
+	VMOVUPS      Z16, 64(AX)(DX*4)
+	ADDQ         $0x20, aRows+8(FP)
+	ADDQ         $0x20, cRows+56(FP)
+	SUBQ         $0x08, rows+64(FP)
+	JMP          tile8
+
+done8:
+tile7:
+	CMPQ    rows+64(FP), $0x07
+	JL      done7
+	VXORPS  Y0, Y0, Y0
+	VMOVAPS Z0, Z1
+	VMOVAPS Z0, Z2
+	VMOVAPS Z0, Z3
+	VMOVAPS Z0, Z4
+	VMOVAPS Z0, Z5
+	VMOVAPS Z0, Z6
+	VMOVAPS Z0, Z7
+	VMOVAPS Z0, Z8
+	VMOVAPS Z0, Z9
+	VMOVAPS Z0, Z10
+	VMOVAPS Z0, Z11
+	VMOVAPS Z0, Z12
+	VMOVAPS Z0, Z13
+	VMOVAPS Z0, Z14
+	MOVQ    a+0(FP), AX
+	MOVQ    aRows+8(FP), CX
+	MOVLQSX (CX), DX
+	LEAQ    (AX)(DX*1), DX
+	MOVLQSX 4(CX), BX
+	LEAQ    (AX)(BX*1), BX
+	MOVLQSX 8(CX), SI
+	LEAQ    (AX)(SI*1), SI
+	MOVLQSX 12(CX), DI
+	LEAQ    (AX)(DI*1), DI
+	MOVLQSX 16(CX), R8
+	LEAQ    (AX)(R8*1), R8
+	MOVLQSX 20(CX), R9
+	LEAQ    (AX)(R9*1), R9
+	MOVLQSX 24(CX), CX
+	LEAQ    (AX)(CX*1), CX
+	MOVQ    aCols+16(FP), AX
+	MOVQ    b+32(FP), R10
+	MOVQ    bStride+88(FP), R11
+	ADDQ    R10, R11
+	MOVQ    depth+72(FP), R12
+
+group7:
+	MOVLQSX      (AX), R13
+	VMOVUPS      (R10), Z15
+	VMOVUPS      (R11), Z16
+	VBROADCASTSS (DX)(R13*1), Z17
+	VPDPBUSD     Z15, Z17, Z1
+	VPDPBUSD     Z16, Z17, Z2
+	VBROADCASTSS (BX)(R13*1), Z17
+	VPDPBUSD     Z15, Z17, Z3
+	VPDPBUSD     Z16, Z17, Z4
+	VBROADCASTSS (SI)(R13*1), Z17
+	VPDPBUSD     Z15, Z17, Z5
+	VPDPBUSD     Z16, Z17, Z6
+	VBROADCASTSS (DI)(R13*1), Z17
+	VPDPBUSD     Z15, Z17, Z7
+	VPDPBUSD     Z16, Z17, Z8
+	VBROADCASTSS (R8)(R13*1), Z17
+	VPDPBUSD     Z15, Z17, Z9
+	VPDPBUSD     Z16, Z17, Z10
+	VBROADCASTSS (R9)(R13*1), Z17
+	VPDPBUSD     Z15, Z17, Z11
+	VPDPBUSD     Z16, Z17, Z12
+	VBROADCASTSS (CX)(R13*1), Z17
+	VPDPBUSD     Z15, Z17, Z13
+	VPDPBUSD     Z16, Z17, Z14
+	ADDQ         $0x40, R10
+	ADDQ         $0x40, R11
+	ADDQ         $0x04, AX
+	SUBQ         $0x01, R12
+	JG           group7
+	MOVQ         columns+40(FP), AX
+	MOVQ         ranges+24(FP), CX
+	VBROADCASTSS (CX), Z15
+	VBROADCASTSS 4(CX), Z16
+	VMOVUPS      128(AX), Z17
+	VFMADD231PS  64(AX), Z15, Z17
+	VCVTDQ2PS    Z1, Z1
+	VMULPS       (AX), Z1, Z1
+	VFMADD213PS  Z17, Z16, Z1
+	VMOVUPS      320(AX), Z17
+	VFMADD231PS  256(AX), Z15, Z17
+	VCVTDQ2PS    Z2, Z2
+	VMULPS       192(AX), Z2, Z2
+	VFMADD213PS  Z17, Z16, Z2
+	ADDQ         rangeStride+80(FP), CX
+	VBROADCASTSS (CX), Z15
+	VBROADCASTSS 4(CX), Z16
+	VMOVUPS      128(AX), Z17
+	VFMADD231PS  64(AX), Z15, Z17
+	VCVTDQ2PS    Z3, Z3
+	VMULPS       (AX), Z3, Z3
+	VFMADD213PS  Z17, Z16, Z3
+	VMOVUPS      320(AX), Z17
+	VFMADD231PS  256(AX), Z15, Z17
+	VCVTDQ2PS    Z4, Z4
+	VMULPS       192(AX), Z4, Z4
+	VFMADD213PS  Z17, Z16, Z4
+	ADDQ         rangeStride+80(FP), CX
+	VBROADCASTSS (CX), Z15
+	VBROADCASTSS 4(CX), Z16
+	VMOVUPS      128(AX), Z17
+	VFMADD231PS  64(AX), Z15, Z17
+	VCVTDQ2PS    Z5, Z5
+	VMULPS       (AX), Z5, Z5
+	VFMADD213PS  Z17, Z16, Z5
+	VMOVUPS      320(AX), Z17
+	VFMADD231PS  256(AX), Z15, Z17
+	VCVTDQ2PS    Z6, Z6
+	VMULPS       192(AX), Z6, Z6
+	VFMADD213PS  Z17, Z16, Z6
+	ADDQ         rangeStride+80(FP), CX
+	VBROADCASTSS (CX), Z15
+	VBROADCASTSS 4(CX), Z16
+	VMOVUPS      128(AX), Z17
+	VFMADD231PS  64(AX), Z15, Z17
+	VCVTDQ2PS    Z7, Z7
+	VMULPS       (AX), Z7, Z7
+	VFMADD213PS  Z17, Z16, Z7
+	VMOVUPS      320(AX), Z17
+	VFMADD231PS  256(AX), Z15, Z17
+	VCVTDQ2PS    Z8, Z8
+	VMULPS       192(AX), Z8, Z8
+	VFMADD213PS  Z17, Z16, Z8
+	ADDQ         rangeStride+80(FP), CX
+	VBROADCASTSS (CX), Z15
+	VBROADCASTSS 4(CX), Z16
+	VMOVUPS      128(AX), Z17
+	VFMADD231PS  64(AX), Z15, Z17
+	VCVTDQ2PS    Z9, Z9
+	VMULPS       (AX), Z9, Z9
+	VFMADD213PS  Z17, Z16, Z9
+	VMOVUPS      320(AX), Z17
+	VFMADD231PS  256(AX), Z15, Z17
+	VCVTDQ2PS    Z10, Z10
+	VMULPS       192(AX), Z10, Z10
+	VFMADD213PS  Z17, Z16, Z10
+	ADDQ         rangeStride+80(FP), CX
+	VBROADCASTSS (CX), Z15
+	VBROADCASTSS 4(CX), Z16
+	VMOVUPS      128(AX), Z17
+	VFMADD231PS  64(AX), Z15, Z17
+	VCVTDQ2PS    Z11, Z11
+	VMULPS       (AX), Z11, Z11
+	VFMADD213PS  Z17, Z16, Z11
+	VMOVUPS      320(AX), Z17
+	VFMADD231PS  256(AX), Z15, Z17
+	VCVTDQ2PS    Z12, Z12
+	VMULPS       192(AX), Z12, Z12
+	VFMADD213PS  Z17, Z16, Z12
+	ADDQ         rangeStride+80(FP), CX
+	VBROADCASTSS (CX), Z15
+	VBROADCASTSS 4(CX), Z16
+	VMOVUPS      128(AX), Z17
+	VFMADD231PS  64(AX), Z15, Z17
+	VCVTDQ2PS    Z13, Z13
+	VMULPS       (AX), Z13, Z13
+	VFMADD213PS  Z17, Z16, Z13
+	VMOVUPS      320(AX), Z17
+	VFMADD231PS  256(AX), Z15, Z17
+	VCVTDQ2PS    Z14, Z14
+	VMULPS       192(AX), Z14, Z14
+	VFMADD213PS  Z17, Z16, Z14
+	ADDQ         rangeStride+80(FP), CX
+	MOVQ         CX, ranges+24(FP)
+	MOVQ         c+48(FP), AX
+	CMPQ         accumulate+96(FP), $0x00
+	JE           added7
+	MOVQ         cRows+56(FP), CX
+	MOVLQSX      (CX), DX
+	VADDPS       (AX)(DX*4), Z1, Z1
+	VADDPS       64(AX)(DX*4), Z2, Z2
+	MOVLQSX      4(CX), DX
+	VADDPS       (AX)(DX*4), Z3, Z3
+	VADDPS       64(AX)(DX*4), Z4, Z4
+	MOVLQSX      8(CX), DX
+	VADDPS       (AX)(DX*4), Z5, Z5
+	VADDPS       64(AX)(DX*4), Z6, Z6
+	MOVLQSX      12(CX), DX
+	VADDPS       (AX)(DX*4), Z7, Z7
+	VADDPS       64(AX)(DX*4), Z8, Z8
+	MOVLQSX      16(CX), DX
+	VADDPS       (AX)(DX*4), Z9, Z9
+	VADDPS       64(AX)(DX*4), Z10, Z10
+	MOVLQSX      20(CX), DX
+	VADDPS       (AX)(DX*4), Z11, Z11
+	VADDPS       64(AX)(DX*4), Z12, Z12
+	MOVLQSX      24(CX), DX
+	VADDPS       (AX)(DX*4), Z13, Z13
+	VADDPS       64(AX)(DX*4), Z14, Z14
+
+added7:
+	VBROADCASTSS floor+104(FP), Z15
+	MOVQ         cRows+56(FP), CX
+	MOVLQSX      (CX), DX
+	VMAXPS       Z1, Z15, Z1
+	VMOVUPS      Z1, (AX)(DX*4)
+	VMAXPS       Z2, Z15, Z2
+	VMOVUPS      Z2, 64(AX)(DX*4)
+	MOVLQSX      4(CX), DX
+	VMAXPS       Z3, Z15, Z3
+	VMOVUPS      Z3, (AX)(DX*4)
+	VMAXPS       Z4, Z15, Z4
+	VMOVUPS      Z4, 64(AX)(DX*4)
+	MOVLQSX      8(CX), DX
+	VMAXPS       Z5, Z15, Z5
+	VMOVUPS      Z5, (AX)(DX*4)
+	VMAXPS       Z6, Z15, Z6
+	VMOVUPS      Z6, 64(AX)(DX*4)
+	MOVLQSX      12(CX), DX
+	VMAXPS       Z7, Z15, Z7
+	VMOVUPS      Z7, (AX)(DX*4)
+	VMAXPS       Z8, Z15, Z8
+	VMOVUPS      Z8, 64(AX)(DX*4)
+	MOVLQSX      16(CX), DX
+	VMAXPS       Z9, Z15, Z9
+	VMOVUPS      Z9, (AX)(DX*4)
+	VMAXPS       Z10, Z15, Z10
+	VMOVUPS      Z10, 64(AX)(DX*4)
+	MOVLQSX      20(CX), DX
+	VMAXPS       Z11, Z15, Z11
+	VMOVUPS      Z11, (AX)(DX*4)
+	VMAXPS       Z12, Z15, Z12
+	VMOVUPS      Z12, 64(AX)(DX*4)
+	MOVLQSX      24(CX), DX
+	VMAXPS       Z13, Z15, Z13
+	VMOVUPS      Z13, (AX)(DX*4)
+	VMAXPS       Z14, Z15, Z14
+	VMOVUPS      Z14, 64(AX)(DX*4)
+	ADDQ         $0x1c, aRows+8(FP)
+	ADDQ         $0x1c, cRows+56(FP)
+	SUBQ         $0x07, rows+64(FP)
+	JMP          tile7
+
+done7:
+tile6:
+	CMPQ    rows+64(FP), $0x06
+	JL      done6
+	VXORPS  Y0, Y0, Y0
+	VMOVAPS Z0, Z1
+	VMOVAPS Z0, Z2
+	VMOVAPS Z0, Z3
+	VMOVAPS Z0, Z4
+	VMOVAPS Z0, Z5
+	VMOVAPS Z0, Z6
+	VMOVAPS Z0, Z7
+	VMOVAPS Z0, Z8
+	VMOVAPS Z0, Z9
+	VMOVAPS Z0, Z10
+	VMOVAPS Z0, Z11
+	VMOVAPS Z0, Z12
+	MOVQ    a+0(FP), AX
+	MOVQ    aRows+8(FP), CX
+	MOVLQSX (CX), DX
+	LEAQ    (AX)(DX*1), DX
+	MOVLQSX 4(CX), BX
+	LEAQ    (AX)(BX*1), BX
+	MOVLQSX 8(CX), SI
+	LEAQ    (AX)(SI*1), SI
+	MOVLQSX 12(CX), DI
+	LEAQ    (AX)(DI*1), DI
+	MOVLQSX 16(CX), R8
+	LEAQ    (AX)(R8*1), R8
+	MOVLQSX 20(CX), CX
+	LEAQ    (AX)(CX*1), CX
+	MOVQ    aCols+16(FP), AX
+	MOVQ    b+32(FP), R9
+	MOVQ    bStride+88(FP), R10
+	ADDQ    R9, R10
+	MOVQ    depth+72(FP), R11
+
+group6:
+	MOVLQSX      (AX), R12
+	VMOVUPS      (R9), Z13
+	VMOVUPS      (R10), Z14
+	VBROADCASTSS (DX)(R12*1), Z15
+	VPDPBUSD     Z13, Z15, Z1
+	VPDPBUSD     Z14, Z15, Z2
+	VBROADCASTSS (BX)(R12*1), Z15
+	VPDPBUSD     Z13, Z15, Z3
+	VPDPBUSD     Z14, Z15, Z4
+	VBROADCASTSS (SI)(R12*1), Z15
+	VPDPBUSD     Z13, Z15, Z5
+	VPDPBUSD     Z14, Z15, Z6
+	VBROADCASTSS (DI)(R12*1), Z15
+	VPDPBUSD     Z13, Z15, Z7
+	VPDPBUSD     Z14, Z15, Z8
+	VBROADCASTSS (R8)(R12*1), Z15
+	VPDPBUSD     Z13, Z15, Z9
+	VPDPBUSD     Z14, Z15, Z10
+	VBROADCASTSS (CX)(R12*1), Z15
+	VPDPBUSD     Z13, Z15, Z11
+	VPDPBUSD     Z14, Z15, Z12
+	ADDQ         $0x40, R9
+	ADDQ         $0x40, R10
+	ADDQ         $0x04, AX
+	SUBQ         $0x01, R11
+	JG           group6
+	MOVQ         columns+40(FP), AX
+	MOVQ         ranges+24(FP), CX
+	VBROADCASTSS (CX), Z13
+	VBROADCASTSS 4(CX), Z14
+	VMOVUPS      128(AX), Z15
+	VFMADD231PS  64(AX), Z13, Z15
+	VCVTDQ2PS    Z1, Z1
+	VMULPS       (AX), Z1, Z1
+	VFMADD213PS  Z15, Z14, Z1
+	VMOVUPS      320(AX), Z15
+	VFMADD231PS  256(AX), Z13, Z15
+	VCVTDQ2PS    Z2, Z2
+	VMULPS       192(AX), Z2, Z2
+	VFMADD213PS  Z15, Z14, Z2
+	ADDQ         rangeStride+80(FP), CX
+	VBROADCASTSS (CX), Z13
+	VBROADCASTSS 4(CX), Z14
+	VMOVUPS      128(AX), Z15
+	VFMADD231PS  64(AX), Z13, Z15
+	VCVTDQ2PS    Z3, Z3
+	VMULPS       (AX), Z3, Z3
+	VFMADD213PS  Z15, Z14, Z3
+	VMOVUPS      320(AX), Z15
+	VFMADD231PS  256(AX), Z13, Z15
+	VCVTDQ2PS    Z4, Z4
+	VMULPS       192(AX), Z4, Z4
+	VFMADD213PS  Z15, Z14, Z4
+	ADDQ         rangeStride+80(FP), CX
+	VBROADCASTSS (CX), Z13
+	VBROADCASTSS 4(CX), Z14
+	VMOVUPS      128(AX), Z15
+	VFMADD231PS  64(AX), Z13, Z15
+	VCVTDQ2PS    Z5, Z5
+	VMULPS       (AX), Z5, Z5
+	VFMADD213PS  Z15, Z14, Z5
+	VMOVUPS      320(AX), Z15
+	VFMADD231PS  256(AX), Z13, Z15
+	VCVTDQ2PS    Z6, Z6
+	VMULPS       192(AX), Z6, Z6
+	VFMADD213PS  Z15, Z14, Z6
+	ADDQ         rangeStride+80(FP), CX
+	VBROADCASTSS (CX), Z13
+	VBROADCASTSS 4(CX), Z14
+	VMOVUPS      128(AX), Z15
+	VFMADD231PS  64(AX), Z13, Z15
+	VCVTDQ2PS    Z7, Z7
+	VMULPS       (AX), Z7, Z7
+	VFMADD213PS  Z15, Z14, Z7
+	VMOVUPS      320(AX), Z15
+	VFMADD231PS  256(AX), Z13, Z15
+	VCVTDQ2PS    Z8, Z8
+	VMULPS       192(AX), Z8, Z8
+	VFMADD213PS  Z15, Z14, Z8
+	ADDQ         rangeStride+80(FP), CX
+	VBROADCASTSS (CX), Z13
+	VBROADCASTSS 4(CX), Z14
+	VMOVUPS      128(AX), Z15
+	VFMADD231PS  64(AX), Z13, Z15
+	VCVTDQ2PS    Z9, Z9
+	VMULPS       (AX), Z9, Z9
+	VFMADD213PS  Z15, Z14, Z9
+	VMOVUPS      320(AX), Z15
+	VFMADD231PS  256(AX), Z13, Z15
+	VCVTDQ2PS    Z10, Z10
+	VMULPS       192(AX), Z10, Z10
+	VFMADD213PS  Z15, Z14, Z10
+	ADDQ         rangeStride+80(FP), CX
+	VBROADCASTSS (CX), Z13
+	VBROADCASTSS 4(CX), Z14
+	VMOVUPS      128(AX), Z15
+	VFMADD231PS  64(AX), Z13, Z15
+	VCVTDQ2PS    Z11, Z11
+	VMULPS       (AX), Z11, Z11
+	VFMADD213PS  Z15, Z14, Z11
+	VMOVUPS      320(AX), Z15
+	VFMADD231PS  256(AX), Z13, Z15
+	VCVTDQ2PS    Z12, Z12
+	VMULPS       192(AX), Z12, Z12
+	VFMADD213PS  Z15, Z14, Z12
+	ADDQ         rangeStride+80(FP), CX
+	MOVQ         CX, ranges+24(FP)
+	MOVQ         c+48(FP), AX
+	CMPQ         accumulate+96(FP), $0x00
+	JE           added6
+	MOVQ         cRows+56(FP), CX
+	MOVLQSX      (CX), DX
+	VADDPS       (AX)(DX*4), Z1, Z1
+	VADDPS       64(AX)(DX*4), Z2, Z2
+	MOVLQSX      4(CX), DX
+	VADDPS       (AX)(DX*4), Z3, Z3
+	VADDPS       64(AX)(DX*4), Z4, Z4
+	MOVLQSX      8(CX), DX
+	VADDPS       (AX)(DX*4), Z5, Z5
+	VADDPS       64(AX)(DX*4), Z6, Z6
+	MOVLQSX      12(CX), DX
+	VADDPS       (AX)(DX*4), Z7, Z7
+	VADDPS       64(AX)(DX*4), Z8, Z8
+	MOVLQSX      16(CX), DX
+	VADDPS       (AX)(DX*4), Z9, Z9
+	VADDPS       64(AX)(DX*4), Z10, Z10
+	MOVLQSX      20(CX), DX
+	VADDPS       (AX)(DX*4), Z11, Z11
+	VADDPS       64(AX)(DX*4), Z12, Z12
+
+added6:
+	VBROADCASTSS floor+104(FP), Z13
+	MOVQ         cRows+56(FP), CX
+	MOVLQSX      (CX), DX
+	VMAXPS       Z1, Z13, Z1
+	VMOVUPS      Z1, (AX)(DX*4)
+	VMAXPS       Z2, Z13, Z2
+	VMOVUPS      Z2, 64(AX)(DX*4)
+	MOVLQSX      4(CX), DX
+	VMAXPS       Z3, Z13, Z3
+	VMOVUPS      Z3, (AX)(DX*4)
+	VMAXPS       Z4, Z13, Z4
+	VMOVUPS      Z4, 64(AX)(DX*4)
+	MOVLQSX      8(CX), DX
+	VMAXPS       Z5, Z13, Z5
+	VMOVUPS      Z5, (AX)(DX*4)
+	VMAXPS       Z6, Z13, Z6
+	VMOVUPS      Z6, 64(AX)(DX*4)
+	MOVLQSX      12(CX), DX
+	VMAXPS       Z7, Z13, Z7
+	VMOVUPS      Z7, (AX)(DX*4)
+	VMAXPS       Z8, Z13, Z8
+	VMOVUPS      Z8, 64(AX)(DX*4)
+	MOVLQSX      16(CX), DX
+	VMAXPS       Z9, Z13, Z9
+	VMOVUPS      Z9, (AX)(DX*4)
+	VMAXPS       Z10, Z13, Z10
+	VMOVUPS      Z10, 64(AX)(DX*4)
+	MOVLQSX      20(CX), DX
+	VMAXPS       Z11, Z13, Z11
+	VMOVUPS      Z11, (AX)(DX*4)
+	VMAXPS       Z12, Z13, Z12
+	VMOVUPS      Z12, 64(AX)(DX*4)
+	ADDQ         $0x18, aRows+8(FP)
+	ADDQ         $0x18, cRows+56(FP)
+	SUBQ         $0x06, rows+64(FP)
+	JMP          tile6
+
+done6:
+tile5:
+	CMPQ    rows+64(FP), $0x05
+	JL      done5
+	VXORPS  Y0, Y0, Y0
+	VMOVAPS Z0, Z1
+	VMOVAPS Z0, Z2
+	VMOVAPS Z0, Z3
+	VMOVAPS Z0, Z4
+	VMOVAPS Z0, Z5
+	VMOVAPS Z0, Z6
+	VMOVAPS Z0, Z7
+	VMOVAPS Z0, Z8
+	VMOVAPS Z0, Z9
+	VMOVAPS Z0, Z10
+	MOVQ    a+0(FP), AX
+	MOVQ    aRows+8(FP), CX
+	MOVLQSX (CX), DX
+	LEAQ    (AX)(DX*1), DX
+	MOVLQSX 4(CX), BX
+	LEAQ    (AX)(BX*1), BX
+	MOVLQSX 8(CX), SI
+	LEAQ    (AX)(SI*1), SI
+	MOVLQSX 12(CX), DI
+	LEAQ    (AX)(DI*1), DI
+	MOVLQSX 16(CX), CX
+	LEAQ    (AX)(CX*1), CX
+	MOVQ    aCols+16(FP), AX
+	MOVQ    b+32(FP), R8
+	MOVQ    bStride+88(FP), R9
+	ADDQ    R8, R9
+	MOVQ    depth+72(FP), R10
+
+group5:
+	MOVLQSX      (AX), R11
+	VMOVUPS      (R8), Z11
+	VMOVUPS      (R9), Z12
+	VBROADCASTSS (DX)(R11*1), Z13
+	VPDPBUSD     Z11, Z13, Z1
+	VPDPBUSD     Z12, Z13, Z2
+	VBROADCASTSS (BX)(R11*1), Z13
+	VPDPBUSD     Z11, Z13, Z3
+	VPDPBUSD     Z12, Z13, Z4
+	VBROADCASTSS (SI)(R11*1), Z13
+	VPDPBUSD     Z11, Z13, Z5
+	VPDPBUSD     Z12, Z13, Z6
+	VBROADCASTSS (DI)(R11*1), Z13
+	VPDPBUSD     Z11, Z13, Z7
+	VPDPBUSD     Z12, Z13, Z8
+	VBROADCASTSS (CX)(R11*1), Z13
+	VPDPBUSD     Z11, Z13, Z9
+	VPDPBUSD     Z12, Z13, Z10
+	ADDQ         $0x40, R8
+	ADDQ         $0x40, R9
+	ADDQ         $0x04, AX
+	SUBQ         $0x01, R10
+	JG           group5
+	MOVQ         columns+40(FP), AX
+	MOVQ         ranges+24(FP), CX
+	VBROADCASTSS (CX), Z11
+	VBROADCASTSS 4(CX), Z12
+	VMOVUPS      128(AX), Z13
+	VFMADD231PS  64(AX), Z11, Z13
+	VCVTDQ2PS    Z1, Z1
+	VMULPS       (AX), Z1, Z1
+	VFMADD213PS  Z13, Z12, Z1
+	VMOVUPS      320(AX), Z13
+	VFMADD231PS  256(AX), Z11, Z13
+	VCVTDQ2PS    Z2, Z2
+	VMULPS       192(AX), Z2, Z2
+	VFMADD213PS  Z13, Z12, Z2
+	ADDQ         rangeStride+80(FP), CX
+	VBROADCASTSS (CX), Z11
+	VBROADCASTSS 4(CX), Z12
+	VMOVUPS      128(AX), Z13
+	VFMADD231PS  64(AX), Z11, Z13
+	VCVTDQ2PS    Z3, Z3
+	VMULPS       (AX), Z3, Z3
+	VFMADD213PS  Z13, Z12, Z3
+	VMOVUPS      320(AX), Z13
+	VFMADD231PS  256(AX), Z11, Z13
+	VCVTDQ2PS    Z4, Z4
+	VMULPS       192(AX), Z4, Z4
+	VFMADD213PS  Z13, Z12, Z4
+	ADDQ         rangeStride+80(FP), CX
+	VBROADCASTSS (CX), Z11
+	VBROADCASTSS 4(CX), Z12
+	VMOVUPS      128(AX), Z13
+	VFMADD231PS  64(AX), Z11, Z13
+	VCVTDQ2PS    Z5, Z5
+	VMULPS       (AX), Z5, Z5
+	VFMADD213PS  Z13, Z12, Z5
+	VMOVUPS      320(AX), Z13
+	VFMADD231PS  256(AX), Z11, Z13
+	VCVTDQ2PS    Z6, Z6
+	VMULPS       192(AX), Z6, Z6
+	VFMADD213PS  Z13, Z12, Z6
+	ADDQ         rangeStride+80(FP), CX
+	VBROADCASTSS (CX), Z11
+	VBROADCASTSS 4(CX), Z12
+	VMOVUPS      128(AX), Z13
+	VFMADD231PS  64(AX), Z11, Z13
+	VCVTDQ2PS    Z7, Z7
+	VMULPS       (AX), Z7, Z7
+	VFMADD213PS  Z13, Z12, Z7
+	VMOVUPS      320(AX), Z13
+	VFMADD231PS  256(AX), Z11, Z13
+	VCVTDQ2PS    Z8, Z8
+	VMULPS       192(AX), Z8, Z8
+	VFMADD213PS  Z13, Z12, Z8
+	ADDQ         rangeStride+80(FP), CX
+	VBROADCASTSS (CX), Z11
+	VBROADCASTSS 4(CX), Z12
+	VMOVUPS      128(AX), Z13
+	VFMADD231PS  64(AX), Z11, Z13
+	VCVTDQ2PS    Z9, Z9
+	VMULPS       (AX), Z9, Z9
+	VFMADD213PS  Z13, Z12, Z9
+	VMOVUPS      320(AX), Z13
+	VFMADD231PS  256(AX), Z11, Z13
+	VCVTDQ2PS    Z10, Z10
+	VMULPS       192(AX), Z10, Z10
+	VFMADD213PS  Z13, Z12, Z10
+	ADDQ         rangeStride+80(FP), CX
+	MOVQ         CX, ranges+24(FP)
+	MOVQ         c+48(FP), AX
+	CMPQ         accumulate+96(FP), $0x00
+	JE           added5
+	MOVQ         cRows+56(FP), CX
+	MOVLQSX      (CX), DX
+	VADDPS       (AX)(DX*4), Z1, Z1
+	VADDPS       64(AX)(DX*4), Z2, Z2
+	MOVLQSX      4(CX), DX
+	VADDPS       (AX)(DX*4), Z3, Z3
+	VADDPS       64(AX)(DX*4), Z4, Z4
+	MOVLQSX      8(CX), DX
+	VADDPS       (AX)(DX*4), Z5, Z5
+	VADDPS       64(AX)(DX*4), Z6, Z6
+	MOVLQSX      12(CX), DX
+	VADDPS       (AX)(DX*4), Z7, Z7
+	VADDPS       64(AX)(DX*4), Z8, Z8
+	MOVLQSX      16(CX), DX
+	VADDPS       (AX)(DX*4), Z9, Z9
+	VADDPS       64(AX)(DX*4), Z10, Z10
+
+added5:
+	VBROADCASTSS floor+104(FP), Z11
+	MOVQ         cRows+56(FP), CX
+	MOVLQSX      (CX), DX
+	VMAXPS       Z1, Z11, Z1
+	VMOVUPS      Z1, (AX)(DX*4)
+	VMAXPS       Z2, Z11, Z2
+	VMOVUPS      Z2, 64(AX)(DX*4)
+	MOVLQSX      4(CX), DX
+	VMAXPS       Z3, Z11, Z3
+	VMOVUPS      Z3, (AX)(DX*4)
+	VMAXPS       Z4, Z11, Z4
+	VMOVUPS      Z4, 64(AX)(DX*4)
+	MOVLQSX      8(CX), DX
+	VMAXPS       Z5, Z11, Z5
+	VMOVUPS      Z5, (AX)(DX*4)
+	VMAXPS       Z6, Z11, Z6
+	VMOVUPS      Z6, 64(AX)(DX*4)
+	MOVLQSX      12(CX), DX
+	VMAXPS       Z7, Z11, Z7
+	VMOVUPS      Z7, (AX)(DX*4)
+	VMAXPS       Z8, Z11, Z8
+	VMOVUPS      Z8, 64(AX)(DX*4)
+	MOVLQSX      16(CX), DX
+	VMAXPS       Z9, Z11, Z9
+	VMOVUPS      Z9, (AX)(DX*4)
+	VMAXPS       Z10, Z11, Z10
+	VMOVUPS      Z10, 64(AX)(DX*4)
+	ADDQ         $0x14, aRows+8(FP)
+	ADDQ         $0x14, cRows+56(FP)
+	SUBQ         $0x05, rows+64(FP)
+	JMP          tile5
+
+done5:
+tile4:
+	CMPQ    rows+64(FP), $0x04
+	JL      done4
+	VXORPS  Y0, Y0, Y0
+	VMOVAPS Z0, Z1
+	VMOVAPS Z0, Z2
+	VMOVAPS Z0, Z3
+	VMOVAPS Z0, Z4
+	VMOVAPS Z0, Z5
+	VMOVAPS Z0, Z6
+	VMOVAPS Z0, Z7
+	VMOVAPS Z0, Z8
+	MOVQ    a+0(FP), AX
+	MOVQ    aRows+8(FP), CX
+	MOVLQSX (CX), DX
+	LEAQ    (AX)(DX*1), DX
+	MOVLQSX 4(CX), BX
+	LEAQ    (AX)(BX*1), BX
+	MOVLQSX 8(CX), SI
+	LEAQ    (AX)(SI*1), SI
+	MOVLQSX 12(CX), CX
+	LEAQ    (AX)(CX*1), CX
+	MOVQ    aCols+16(FP), AX
+	MOVQ    b+32(FP), DI
+	MOVQ    bStride+88(FP), R8
+	ADDQ    DI, R8
+	MOVQ    depth+72(FP), R9
+
+group4:
+	MOVLQSX      (AX), R10
+	VMOVUPS      (DI), Z9
+	VMOVUPS      (R8), Z10
+	VBROADCASTSS (DX)(R10*1), Z11
+	VPDPBUSD     Z9, Z11, Z1
+	VPDPBUSD     Z10, Z11, Z2
+	VBROADCASTSS (BX)(R10*1), Z11
+	VPDPBUSD     Z9, Z11, Z3
+	VPDPBUSD     Z10, Z11, Z4
+	VBROADCASTSS (SI)(R10*1), Z11
+	VPDPBUSD     Z9, Z11, Z5
+	VPDPBUSD     Z10, Z11, Z6
+	VBROADCASTSS (CX)(R10*1), Z11
+	VPDPBUSD     Z9, Z11, Z7
+	VPDPBUSD     Z10, Z11, Z8
+	ADDQ         $0x40, DI
+	ADDQ         $0x40, R8
+	ADDQ         $0x04, AX
+	SUBQ         $0x01, R9
+	JG           group4
+	MOVQ         columns+40(FP), AX
+	MOVQ         ranges+24(FP), CX
+	VBROADCASTSS (CX), Z9
+	VBROADCASTSS 4(CX), Z10
+	VMOVUPS      128(AX), Z11
+	VFMADD231PS  64(AX), Z9, Z11
+	VCVTDQ2PS    Z1, Z1
+	VMULPS       (AX), Z1, Z1
+	VFMADD213PS  Z11, Z10, Z1
+	VMOVUPS      320(AX), Z11
+	VFMADD231PS  256(AX), Z9, Z11
+	VCVTDQ2PS    Z2, Z2
+	VMULPS       192(AX), Z2, Z2
+	VFMADD213PS  Z11, Z10, Z2
+	ADDQ         rangeStride+80(FP), CX
+	VBROADCASTSS (CX), Z9
+	VBROADCASTSS 4(CX), Z10
+	VMOVUPS      128(AX), Z11
+	VFMADD231PS  64(AX), Z9, Z11
+	VCVTDQ2PS    Z3, Z3
+	VMULPS       (AX), Z3, Z3
+	VFMADD213PS  Z11, Z10, Z3
+	VMOVUPS      320(AX), Z11
+	VFMADD231PS  256(AX), Z9, Z11
+	VCVTDQ2PS    Z4, Z4
+	VMULPS       192(AX), Z4, Z4
+	VFMADD213PS  Z11, Z10, Z4
+	ADDQ         rangeStride+80(FP), CX
+	VBROADCASTSS (CX), Z9
+	VBROADCASTSS 4(CX), Z10
+	VMOVUPS      128(AX), Z11
+	VFMADD231PS  64(AX), Z9, Z11
+	VCVTDQ2PS    Z5, Z5
+	VMULPS       (AX), Z5, Z5
+	VFMADD213PS  Z11, Z10, Z5
+	VMOVUPS      320(AX), Z11
+	VFMADD231PS  256(AX), Z9, Z11
+	VCVTDQ2PS    Z6, Z6
+	VMULPS       192(AX), Z6, Z6
+	VFMADD213PS  Z11, Z10, Z6
+	ADDQ         rangeStride+80(FP), CX
+	VBROADCASTSS (CX), Z9
+	VBROADCASTSS 4(CX), Z10
+	VMOVUPS      128(AX), Z11
+	VFMADD231PS  64(AX), Z9, Z11
+	VCVTDQ2PS    Z7, Z7
+	VMULPS       (AX), Z7, Z7
+	VFMADD213PS  Z11, Z10, Z7
+	VMOVUPS      320(AX), Z11
+	VFMADD231PS  256(AX), Z9, Z11
+	VCVTDQ2PS    Z8, Z8
+	VMULPS       192(AX), Z8, Z8
+	VFMADD213PS  Z11, Z10, Z8
+	ADDQ         rangeStride+80(FP), CX
+	MOVQ         CX, ranges+24(FP)
+	MOVQ         c+48(FP), AX
+	CMPQ         accumulate+96(FP), $0x00
+	JE           added4
+	MOVQ         cRows+56(FP), CX
+	MOVLQSX      (CX), DX
+	VADDPS       (AX)(DX*4), Z1, Z1
+	VADDPS       64(AX)(DX*4), Z2, Z2
+	MOVLQSX      4(CX), DX
+	VADDPS       (AX)(DX*4), Z3, Z3
+	VADDPS       64(AX)(DX*4), Z4, Z4
+	MOVLQSX      8(CX), DX
+	VADDPS       (AX)(DX*4), Z5, Z5
+	VADDPS       64(AX)(DX*4), Z6, Z6
+	MOVLQSX      12(CX), DX
+	VADDPS       (AX)(DX*4), Z7, Z7
+	VADDPS       64(AX)(DX*4), Z8, Z8
+
+added4:
+	VBROADCASTSS floor+104(FP), Z9
+	MOVQ         cRows+56(FP), CX
+	MOVLQSX      (CX), DX
+	VMAXPS       Z1, Z9, Z1
+	VMOVUPS      Z1, (AX)(DX*4)
+	VMAXPS       Z2, Z9, Z2
+	VMOVUPS      Z2, 64(AX)(DX*4)
+	MOVLQSX      4(CX), DX
+	VMAXPS       Z3, Z9, Z3
+	VMOVUPS      Z3, (AX)(DX*4)
+	VMAXPS       Z4, Z9, Z4
+	VMOVUPS      Z4, 64(AX)(DX*4)
+	MOVLQSX      8(CX), DX
+	VMAXPS       Z5, Z9, Z5
+	VMOVUPS      Z5, (AX)(DX*4)
+	VMAXPS       Z6, Z9, Z6
+	VMOVUPS      Z6, 64(AX)(DX*4)
+	MOVLQSX      12(CX), DX
+	VMAXPS       Z7, Z9, Z7
+	VMOVUPS      Z7, (AX)(DX*4)
+	VMAXPS       Z8, Z9, Z8
+	VMOVUPS      Z8, 64(AX)(DX*4)
+	ADDQ         $0x10, aRows+8(FP)
+	ADDQ         $0x10, cRows+56(FP)
+	SUBQ         $0x04, rows+64(FP)
+	JMP          tile4
+
+done4:
+tile3:
+	CMPQ    rows+64(FP), $0x03
+	JL      done3
+	VXORPS  Y0, Y0, Y0
+	VMOVAPS Z0, Z1
+	VMOVAPS Z0, Z2
+	VMOVAPS Z0, Z3
+	VMOVAPS Z0, Z4
+	VMOVAPS Z0, Z5
+	VMOVAPS Z0, Z6
+	MOVQ    a+0(FP), AX
+	MOVQ    aRows+8(FP), CX
+	MOVLQSX (CX), DX
+	LEAQ    (AX)(DX*1), DX
+	MOVLQSX 4(CX), BX
+	LEAQ    (AX)(BX*1), BX
+	MOVLQSX 8(CX), CX
+	LEAQ    (AX)(CX*1), CX
+	MOVQ    aCols+16(FP), AX
+	MOVQ    b+32(FP), SI
+	MOVQ    bStride+88(FP), DI
+	ADDQ    SI, DI
+	MOVQ    depth+72(FP), R8
+
+group3:
+	MOVLQSX      (AX), R9
+	VMOVUPS      (SI), Z7
+	VMOVUPS      (DI), Z8
+	VBROADCASTSS (DX)(R9*1), Z9
+	VPDPBUSD     Z7, Z9, Z1
+	VPDPBUSD     Z8, Z9, Z2
+	VBROADCASTSS (BX)(R9*1), Z9
+	VPDPBUSD     Z7, Z9, Z3
+	VPDPBUSD     Z8, Z9, Z4
+	VBROADCASTSS (CX)(R9*1), Z9
+	VPDPBUSD     Z7, Z9, Z5
+	VPDPBUSD     Z8, Z9, Z6
+	ADDQ         $0x40, SI
+	ADDQ         $0x40, DI
+	ADDQ         $0x04, AX
+	SUBQ         $0x01, R8
+	JG           group3
+	MOVQ         columns+40(FP), AX
+	MOVQ         ranges+24(FP), CX
+	VBROADCASTSS (CX), Z7
+	VBROADCASTSS 4(CX), Z8
+	VMOVUPS      128(AX), Z9
+	VFMADD231PS  64(AX), Z7, Z9
+	VCVTDQ2PS    Z1, Z1
+	VMULPS       (AX), Z1, Z1
+	VFMADD213PS  Z9, Z8, Z1
+	VMOVUPS      320(AX), Z9
+	VFMADD231PS  256(AX), Z7, Z9
+	VCVTDQ2PS    Z2, Z2
+	VMULPS       192(AX), Z2, Z2
+	VFMADD213PS  Z9, Z8, Z2
+	ADDQ         rangeStride+80(FP), CX
+	VBROADCASTSS (CX), Z7
+	VBROADCASTSS 4(CX), Z8
+	VMOVUPS      128(AX), Z9
+	VFMADD231PS  64(AX), Z7, Z9
+	VCVTDQ2PS    Z3, Z3
+	VMULPS       (AX), Z3, Z3
+	VFMADD213PS  Z9, Z8, Z3
+	VMOVUPS      320(AX), Z9
+	VFMADD231PS  256(AX), Z7, Z9
+	VCVTDQ2PS    Z4, Z4
+	VMULPS       192(AX), Z4, Z4
+	VFMADD213PS  Z9, Z8, Z4
+	ADDQ         rangeStride+80(FP), CX
+	VBROADCASTSS (CX), Z7
+	VBROADCASTSS 4(CX), Z8
+	VMOVUPS      128(AX), Z9
+	VFMADD231PS  64(AX), Z7, Z9
+	VCVTDQ2PS    Z5, Z5
+	VMULPS       (AX), Z5, Z5
+	VFMADD213PS  Z9, Z8, Z5
+	VMOVUPS      320(AX), Z9
+	VFMADD231PS  256(AX), Z7, Z9
+	VCVTDQ2PS    Z6, Z6
+	VMULPS       192(AX), Z6, Z6
+	VFMADD213PS  Z9, Z8, Z6
+	ADDQ         rangeStride+80(FP), CX
+	MOVQ         CX, ranges+24(FP)
+	MOVQ         c+48(FP), AX
+	CMPQ         accumulate+96(FP), $0x00
+	JE           added3
+	MOVQ         cRows+56(FP), CX
+	MOVLQSX      (CX), DX
+	VADDPS       (AX)(DX*4), Z1, Z1
+	VADDPS       64(AX)(DX*4), Z2, Z2
+	MOVLQSX      4(CX), DX
+	VADDPS       (AX)(DX*4), Z3, Z3
+	VADDPS       64(AX)(DX*4), Z4, Z4
+	MOVLQSX      8(CX), DX
+	VADDPS       (AX)(DX*4), Z5, Z5
+	VADDPS       64(AX)(DX*4), Z6, Z6
+
+added3:
+	VBROADCASTSS floor+104(FP), Z7
+	MOVQ         cRows+56(FP), CX
+	MOVLQSX      (CX), DX
+	VMAXPS       Z1, Z7, Z1
+	VMOVUPS      Z1, (AX)(DX*4)
+	VMAXPS       Z2, Z7, Z2
+	VMOVUPS      Z2, 64(AX)(DX*4)
+	MOVLQSX      4(CX), DX
+	VMAXPS       Z3, Z7, Z3
+	VMOVUPS      Z3, (AX)(DX*4)
+	VMAXPS       Z4, Z7, Z4
+	VMOVUPS      Z4, 64(AX)(DX*4)
+	MOVLQSX      8(CX), DX
+	VMAXPS       Z5, Z7, Z5
+	VMOVUPS      Z5, (AX)(DX*4)
+	VMAXPS       Z6, Z7, Z6
+	VMOVUPS      Z6, 64(AX)(DX*4)
+	ADDQ         $0x0c, aRows+8(FP)
+	ADDQ         $0x0c, cRows+56(FP)
+	SUBQ         $0x03, rows+64(FP)
+	JMP          tile3
+
+done3:
+tile2:
+	CMPQ    rows+64(FP), $0x02
+	JL      done2
+	VXORPS  Y0, Y0, Y0
+	VMOVAPS Z0, Z1
+	VMOVAPS Z0, Z2
+	VMOVAPS Z0, Z3
+	VMOVAPS Z0, Z4
+	MOVQ    a+0(FP), AX
+	MOVQ    aRows+8(FP), CX
+	MOVLQSX (CX), DX
+	LEAQ    (AX)(DX*1), DX
+	MOVLQSX 4(CX), CX
+	LEAQ    (AX)(CX*1), CX
+	MOVQ    aCols+16(FP), AX
+	MOVQ    b+32(FP), BX
+	MOVQ    bStride+88(FP), SI
+	ADDQ    BX, SI
+	MOVQ    depth+72(FP), DI
+
+group2:
+	MOVLQSX      (AX), R8
+	VMOVUPS      (BX), Z5
+	VMOVUPS      (SI), Z6
+	VBROADCASTSS (DX)(R8*1), Z7
+	VPDPBUSD     Z5, Z7, Z1
+	VPDPBUSD     Z6, Z7, Z2
+	VBROADCASTSS (CX)(R8*1), Z7
+	VPDPBUSD     Z5, Z7, Z3
+	VPDPBUSD     Z6, Z7, Z4
+	ADDQ         $0x40, BX
+	ADDQ         $0x40, SI
+	ADDQ         $0x04, AX
+	SUBQ         $0x01, DI
+	JG           group2
+	MOVQ         columns+40(FP), AX
+	MOVQ         ranges+24(FP), CX
+	VBROADCASTSS (CX), Z5
+	VBROADCASTSS 4(CX), Z6
+	VMOVUPS      128(AX), Z7
+	VFMADD231PS  64(AX), Z5, Z7
+	VCVTDQ2PS    Z1, Z1
+	VMULPS       (AX), Z1, Z1
+	VFMADD213PS  Z7, Z6, Z1
+	VMOVUPS      320(AX), Z7
+	VFMADD231PS  256(AX), Z5, Z7
+	VCVTDQ2PS    Z2, Z2
+	VMULPS       192(AX), Z2, Z2
+	VFMADD213PS  Z7, Z6, Z2
+	ADDQ         rangeStride+80(FP), CX
+	VBROADCASTSS (CX), Z5
+	VBROADCASTSS 4(CX), Z6
+	VMOVUPS      128(AX), Z7
+	VFMADD231PS  64(AX), Z5, Z7
+	VCVTDQ2PS    Z3, Z3
+	VMULPS       (AX), Z3, Z3
+	VFMADD213PS  Z7, Z6, Z3
+	VMOVUPS      320(AX), Z7
+	VFMADD231PS  256(AX), Z5, Z7
+	VCVTDQ2PS    Z4, Z4
+	VMULPS       192(AX), Z4, Z4
+	VFMADD213PS  Z7, Z6, Z4
+	ADDQ         rangeStride+80(FP), CX
+	MOVQ         CX, ranges+24(FP)
+	MOVQ         c+48(FP), AX
+	CMPQ         accumulate+96(FP), $0x00
+	JE           added2
+	MOVQ         cRows+56(FP), CX
+	MOVLQSX      (CX), DX
+	VADDPS       (AX)(DX*4), Z1, Z1
+	VADDPS       64(AX)(DX*4), Z2, Z2
+	MOVLQSX      4(CX), DX
+	VADDPS       (AX)(DX*4), Z3, Z3
+	VADDPS       64(AX)(DX*4), Z4, Z4
+
+added2:
+	VBROADCASTSS floor+104(FP), Z5
+	MOVQ         cRows+56(FP), CX
+	MOVLQSX      (CX), DX
+	VMAXPS       Z1, Z5, Z1
+	VMOVUPS      Z1, (AX)(DX*4)
+	VMAXPS       Z2, Z5, Z2
+	VMOVUPS      Z2, 64(AX)(DX*4)
+	MOVLQSX      4(CX), DX
+	VMAXPS       Z3, Z5, Z3
+	VMOVUPS      Z3, (AX)(DX*4)
+	VMAXPS       Z4, Z5, Z4
+	VMOVUPS      Z4, 64(AX)(DX*4)
+	ADDQ         $0x08, aRows+8(FP)
+	ADDQ         $0x08, cRows+56(FP)
+	SUBQ         $0x02, rows+64(FP)
+	JMP          tile2
+
+done2:
+tile1:
+	CMPQ    rows+64(FP), $0x01
+	JL      done1
+	VXORPS  Y0, Y0, Y0
+	VMOVAPS Z0, Z1
+	VMOVAPS Z0, Z2
+	MOVQ    a+0(FP), AX
+	MOVQ    aRows+8(FP), CX
+	MOVLQSX (CX), CX
+	LEAQ    (AX)(CX*1), CX
+	MOVQ    aCols+16(FP), AX
+	MOVQ    b+32(FP), DX
+	MOVQ    bStride+88(FP), BX
+	ADDQ    DX, BX
+	MOVQ    depth+72(FP), SI
+
+group1:
+	MOVLQSX      (AX), DI
+	VMOVUPS      (DX), Z3
+	VMOVUPS      (BX), Z4
+	VBROADCASTSS (CX)(DI*1), Z5
+	VPDPBUSD     Z3, Z5, Z1
+	VPDPBUSD     Z4, Z5, Z2
+	ADDQ         $0x40, DX
+	ADDQ         $0x40, BX
+	ADDQ         $0x04, AX
+	SUBQ         $0x01, SI
+	JG           group1
+	MOVQ         columns+40(FP), AX
+	MOVQ         ranges+24(FP), CX
+	VBROADCASTSS (CX), Z3
+	VBROADCASTSS 4(CX), Z4
+	VMOVUPS      128(AX), Z5
+	VFMADD231PS  64(AX), Z3, Z5
+	VCVTDQ2PS    Z1, Z1
+	VMULPS       (AX), Z1, Z1
+	VFMADD213PS  Z5, Z4, Z1
+	VMOVUPS      320(AX), Z5
+	VFMADD231PS  256(AX), Z3, Z5
+	VCVTDQ2PS    Z2, Z2
+	VMULPS       192(AX), Z2, Z2
+	VFMADD213PS  Z5, Z4, Z2
+	ADDQ         rangeStride+80(FP), CX
+	MOVQ         CX, ranges+24(FP)
+	MOVQ         c+48(FP), AX
+	CMPQ         accumulate+96(FP), $0x00
+	JE           added1
+	MOVQ         cRows+56(FP), CX
+	MOVLQSX      (CX), CX
+	VADDPS       (AX)(CX*4), Z1, Z1
+	VADDPS       64(AX)(CX*4), Z2, Z2
+
+added1:
+	VBROADCASTSS floor+104(FP), Z3
+	MOVQ         cRows+56(FP), CX
+	MOVLQSX      (CX), CX
+	VMAXPS       Z1, Z3, Z1
+	VMOVUPS      Z1, (AX)(CX*4)
+	VMAXPS       Z2, Z3, Z2
+	VMOVUPS      Z2, 64(AX)(CX*4)
+	ADDQ         $0x04, aRows+8(FP)
+	ADDQ         $0x04, cRows+56(FP)
+	SUBQ         $0x01, rows+64(FP)
+	JMP          tile1
+
+done1:
 	VZEROUPPER
 	RET

@@ -28,3 +28,21 @@ func TestAVX512GivesTheBitsOfAVX2(t *testing.T) {
 		testkit.Close(t, "C", wide.C, narrow.C, 0)
 	}
 }
+
+func TestVNNIGivesTheBitsOfAVX2(t *testing.T) {
+	if !hasVNNI {
+		t.Skip("this CPU has no VNNI")
+	}
+	defer func() { hasVNNI = true }()
+	random := rng.New(10)
+	for rows := 1; rows <= 40; rows++ {
+		wide := randomInt8Product(random, rows, 1+random.IntN(50))
+		narrow := wide
+		narrow.C = slices.Clone(wide.C)
+		hasVNNI = true
+		wide.Run()
+		hasVNNI = false
+		narrow.Run()
+		testkit.Close(t, "C", wide.C, narrow.C, 0)
+	}
+}

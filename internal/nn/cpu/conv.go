@@ -70,6 +70,9 @@ type conv struct {
 }
 
 func newConv(d *Device, c device.Conv) device.Trainable {
+	if d.useInt8 && suitsInt8(c) {
+		return newInt8Conv(d, c)
+	}
 	l := newForwardConv(d, c, c.Out())
 	l.repeats = d.newRepeats(c)
 	if c.DParams.Len > 0 {

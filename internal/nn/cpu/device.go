@@ -27,6 +27,8 @@ type Device struct {
 	queue       fusionQueue
 	allocations [][]float32
 	nonzero     []uint16 // For each thread, it lists the columns of a block that are not zero.
+	useInt8     bool
+	int8Layers  []*int8Conv
 
 	window trajectory.Window
 	totals device.Totals

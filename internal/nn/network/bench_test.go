@@ -62,7 +62,14 @@ func BenchmarkInference(b *testing.B) {
 			b.Run(fmt.Sprint(torso, "/envs=", envs), func(b *testing.B) {
 				r := testModel{name: torso, spec: testkit.Atari, settings: settings{Torso: torso}, slots: envs, rows: 1}.open(b, 1)
 				forward, _ := r.arch.FLOP()
-				r.measure(b, envs*forward, func() { r.Forward(r.window) })
+				b.Run("float32", func(b *testing.B) { r.measure(b, envs*forward, func() { r.Forward(r.window) }) })
+				q := r.inInt8(1)
+				b.Run("int8", func(b *testing.B) { q.measure(b, envs*forward, func() { q.Forward(q.window) }) })
+				b.Run("quantize", func(b *testing.B) {
+					for b.Loop() {
+						q.dev.Quantize()
+					}
+				})
 			})
 		}
 	}

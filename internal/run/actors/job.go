@@ -18,6 +18,7 @@ type Job struct {
 	UnrollSteps int
 	Extras      trajectory.Extras
 	Exploration exploration.Settings
+	Int8        bool
 
 	Schedule      string
 	LagUpdates    int
@@ -35,6 +36,7 @@ func NewJob(s *run.Spec, heapBytes int) Job {
 		UnrollSteps:   s.Policy.Layout.T,
 		Extras:        s.Policy.Layout.Extras,
 		Exploration:   s.Policy.Exploration,
+		Int8:          s.Policy.Int8,
 		Schedule:      s.Config.Learner.Schedule,
 		LagUpdates:    s.Config.Learner.Lag,
 		Ring:          s.Ring,
@@ -49,7 +51,7 @@ func (j Job) policy() (run.Policy, error) {
 	if err != nil {
 		return run.Policy{}, err
 	}
-	return run.Policy{Architecture: arch, Layout: arch.Layout(j.UnrollSteps).With(j.Extras), Exploration: j.Exploration}, nil
+	return run.Policy{Architecture: arch, Layout: arch.Layout(j.UnrollSteps).With(j.Extras), Exploration: j.Exploration, Int8: j.Int8}, nil
 }
 
 // env decodes the spec's env block in the actor's process.

@@ -36,6 +36,7 @@ func newPlayer(spec *run.Spec, weights run.LocalWeights, greedy bool) player {
 	policy := spec.Policy
 	policy.Layout = policy.Layout.WithUnroll(unrollSteps)
 	policy.Greedy = greedy
+	policy.Int8 = false // A score is that of the policy that was learned, and that an export has.
 	return player{
 		config:   spec.Config,
 		env:      spec.Env,

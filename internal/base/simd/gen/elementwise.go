@@ -65,9 +65,7 @@ func optimizerStep() {
 	w, g, m, v := argument("w"), argument("grad"), argument("m"), argument("v")
 	decay1, gain1, decay2, gain2 := broadcast("decay1"), broadcast("gain1"), broadcast("decay2"), broadcast("gain2")
 	rate, innerEpsilon, epsilon, tiny := broadcast("rate"), broadcast("innerEpsilon"), broadcast("epsilon"), broadcast("tiny")
-	magnitude := zero() // becomes every bit but the sign
-	VPCMPEQD(magnitude, magnitude, magnitude)
-	VPSRLD(U8(1), magnitude, magnitude)
+	magnitude := lowBits(31)
 
 	// blend adds the decayed moment to its new term, flushes it and stores it.
 	blend := func(term, decay VecVirtual, moment Mem) {

@@ -39,6 +39,12 @@ func main() {
 	filterBytes()
 	addScaled()
 	floatsToBytes()
+	largestBits()
+	largestMagnitudes()
+	roundPanel()
+	int8Product(int8AVX2)
+	int8Product(vnni)
+	int8Product(pairVNNI)
 	Generate()
 }
 

@@ -1,0 +1,93 @@
+package cpu
+
+import (
+	"github.com/impala/impala/internal/base/arena"
+	"github.com/impala/impala/internal/base/simd"
+	"github.com/impala/impala/internal/nn/device"
+)
+
+const quantizedLabel = "int8 weights"
+
+// UseInt8 makes the device compute the larger layers that it builds from now on with 8-bit integers, if they only
+// infer. They read their weights in Quantize alone.
+func (d *Device) UseInt8() { d.useInt8 = true }
+
+// Quantize gives the int8 layers their present parameters.
+func (d *Device) Quantize() {
+	for _, l := range d.int8Layers {
+		l.quantize()
+	}
+}
+
+// suitsInt8 reports whether a layer can be an int8Conv, and is worth it. A small dense layer is not, so the heads keep their precision.
+func suitsInt8(c device.Conv) bool {
+	inGroups := c.Width*c.In.Pitch%simd.Int8Group == 0
+	return c.DParams.Len == 0 && inGroups && c.Taps() <= simd.MaxInt8Depth && (!c.Dense() || c.Weights() >= largeWeights)
+}
+
+// int8Conv is the forward pass of a convolution in integers. Each row of X is quantized by its own range, so a row's
+// result does not depend on the others.
+type int8Conv struct {
+	*conv
+	groups  []int32 // It has the offset of each group of taps in a window.
+	weights []int8
+	columns []simd.Int8Columns
+
+	// One product takes so many rows: one image, or a span of a dense layer's.
+	together int
+	// For each thread, these hold those rows.
+	x      []byte
+	ranges []simd.Range
+}
+
+func newInt8Conv(d *Device, c device.Conv) *int8Conv {
+	l := &int8Conv{conv: newForwardConv(d, c, c.Out()), together: 1}
+	if l.dense {
+		l.together = l.span
+	}
+	l.groups = d.table(c.Taps()/simd.Int8Group, func(group int) int { return c.Tap(group * simd.Int8Group) })
+	l.weights = arena.Take[int8](d.arena, quantizedLabel, c.Weights())
+	l.columns = arena.Make[simd.Int8Columns](d.arena, quantizedLabel, l.panels)
+	l.x = arena.Take[byte](d.arena, scratchLabel, d.pool.threads, l.together, l.inLen)
+	l.ranges = arena.Make[simd.Range](d.arena, scratchLabel, d.pool.threads*l.together)
+	l.forward.run = l.compute
+	d.int8Layers = append(d.int8Layers, l)
+	return l
+}
+
+func (l *int8Conv) quantize() {
+	params, panelLen := l.dev.Floats(l.Params), len(l.taps)*lanes
+	for panel := range l.columns {
+		simd.QuantizePanel(l.weights[panel*panelLen:], &l.columns[panel], params[panel*panelLen:][:panelLen])
+		copy(l.columns[panel].Bias[:], params[len(l.weights)+panel*lanes:])
+	}
+}
+
+// Forward implements device.Layer. A large layer is fused with no other, so that it reads its weights once for all rows.
+func (l *int8Conv) Forward(r device.Rows) {
+	if !l.large {
+		l.dev.queue.add(&l.forward, r)
+		return
+	}
+	l.dev.queue.flush()
+	l.compute(0, r)
+}
+
+func (l *int8Conv) compute(thread int, r device.Rows) {
+	x, y := l.dev.Floats(l.X), l.dev.Floats(l.Y)
+	p := simd.Int8Product{
+		A: l.x[thread*l.together*l.inLen:], ACols: l.groups, B: l.weights, Columns: l.columns,
+		Accumulate: l.Residual, ReLU: l.ReLU,
+	}
+	for first := r.First; first < r.End(); first += l.together {
+		rows := min(l.together, r.End()-first)
+		p.Ranges = l.ranges[thread*l.together:][:rows]
+		for i := range p.Ranges {
+			p.Ranges[i] = simd.Quantize(p.A[i*l.inLen:], x[(first+i)*l.inLen:][:l.inLen])
+		}
+		p.ARows = l.windows[:rows*l.pixels]
+		p.CRows = l.offsets[:rows*l.pixels]
+		p.C = y[first*l.outLen:]
+		p.Run()
+	}
+}
