@@ -7,7 +7,7 @@ linters:
     presets: [std-error-handling]
     rules:
       # avo's instructions are meant to read as assembly.
-      - path: internal/base/simd/gen/
+      - path: internal/base/simd/genamd64/
         text: dot.imports|ST1001
 
 formatters:

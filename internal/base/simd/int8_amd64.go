@@ -21,7 +21,7 @@ func (k kernels) largestBits(x []float32) (signed int32, unsigned uint32) {
 }
 
 func (k kernels) largestMagnitudes(largest *[PanelWidth]float32, panel []float32) {
-	if !hasAVX2 {
+	if !hasAssembly {
 		k.portable.largestMagnitudes(largest, panel)
 		return
 	}
@@ -29,7 +29,7 @@ func (k kernels) largestMagnitudes(largest *[PanelWidth]float32, panel []float32
 }
 
 func (k kernels) roundPanel(dst []int8, sums *[PanelWidth]int32, panel []float32, scales *[PanelWidth]float32) {
-	if !hasAVX2 {
+	if !hasAssembly {
 		k.portable.roundPanel(dst, sums, panel, scales)
 		return
 	}
@@ -37,7 +37,7 @@ func (k kernels) roundPanel(dst []int8, sums *[PanelWidth]int32, panel []float32
 }
 
 func (k kernels) int8Product(p *Int8Product) {
-	if !hasAVX2 {
+	if !hasAssembly {
 		k.portable.int8Product(p)
 		return
 	}

@@ -5864,9 +5864,9 @@ done1:
 	VZEROUPPER
 	RET
 
-// func nonzeroColumnsAVX2(list *uint16, setBits *uint16, a *float32, aRows *int32, aCols *int32, rows int, groups int) int
+// func nonzeroColumnsAssembly(list *uint16, setBits *uint16, a *float32, aRows *int32, aCols *int32, rows int, groups int) int
 // Requires: AVX, AVX2, CMOV, POPCNT
-TEXT ·nonzeroColumnsAVX2(SB), NOSPLIT, $0-64
+TEXT ·nonzeroColumnsAssembly(SB), NOSPLIT, $0-64
 	VPXOR        X0, X0, X0
 	MOVL         $0x00000040, AX
 	VMOVD        AX, X1
@@ -5955,9 +5955,9 @@ run:
 	VZEROUPPER
 	RET
 
-// func packAVX2(panel *float32, src *float32, sums *float32, rows *int32, flags *int8, n int)
+// func packAssembly(panel *float32, src *float32, sums *float32, rows *int32, flags *int8, n int)
 // Requires: AVX, AVX2
-TEXT ·packAVX2(SB), NOSPLIT, $0-48
+TEXT ·packAssembly(SB), NOSPLIT, $0-48
 	MOVQ    panel+0(FP), AX
 	MOVQ    src+8(FP), CX
 	MOVQ    sums+16(FP), DX
@@ -5998,9 +5998,9 @@ row:
 	VZEROUPPER
 	RET
 
-// func findRepeatsAVX2(flags *int8, a *float32, windows *int32, probes *int32, n int, count int)
+// func findRepeatsAssembly(flags *int8, a *float32, windows *int32, probes *int32, n int, count int)
 // Requires: AVX
-TEXT ·findRepeatsAVX2(SB), NOSPLIT, $0-48
+TEXT ·findRepeatsAssembly(SB), NOSPLIT, $0-48
 	MOVQ flags+0(FP), AX
 	MOVQ a+8(FP), CX
 	MOVQ windows+16(FP), DX
@@ -6050,9 +6050,9 @@ next:
 	VZEROUPPER
 	RET
 
-// func distinctAVX2(dst *int32, table *int32, flags *int8, setBits *uint16, groups int) int
+// func distinctAssembly(dst *int32, table *int32, flags *int8, setBits *uint16, groups int) int
 // Requires: AVX, AVX2, POPCNT
-TEXT ·distinctAVX2(SB), NOSPLIT, $0-48
+TEXT ·distinctAssembly(SB), NOSPLIT, $0-48
 	MOVQ dst+0(FP), AX
 	MOVQ table+8(FP), CX
 	MOVQ flags+16(FP), DX
@@ -6080,9 +6080,9 @@ run:
 	VZEROUPPER
 	RET
 
-// func copyRepeatsAVX2(y *float32, offsets *int32, flags *int8, n int)
+// func copyRepeatsAssembly(y *float32, offsets *int32, flags *int8, n int)
 // Requires: AVX, CMOV
-TEXT ·copyRepeatsAVX2(SB), NOSPLIT, $0-32
+TEXT ·copyRepeatsAssembly(SB), NOSPLIT, $0-32
 	MOVQ y+0(FP), AX
 	MOVQ offsets+8(FP), CX
 	MOVQ flags+16(FP), DX
@@ -6104,9 +6104,9 @@ place:
 	VZEROUPPER
 	RET
 
-// func transposeAVX2(dst *float32, src *float32)
+// func transposeAssembly(dst *float32, src *float32)
 // Requires: AVX
-TEXT ·transposeAVX2(SB), NOSPLIT, $0-16
+TEXT ·transposeAssembly(SB), NOSPLIT, $0-16
 	MOVQ           dst+0(FP), AX
 	MOVQ           src+8(FP), CX
 	VBROADCASTF128 (CX), Y0
@@ -6344,9 +6344,9 @@ round:
 	VZEROUPPER
 	RET
 
-// func bytesToFloatsAVX2(dst *float32, src *byte, n int, scale float32)
+// func bytesToFloatsAssembly(dst *float32, src *byte, n int, scale float32)
 // Requires: AVX, AVX2
-TEXT ·bytesToFloatsAVX2(SB), NOSPLIT, $0-28
+TEXT ·bytesToFloatsAssembly(SB), NOSPLIT, $0-28
 	MOVQ         dst+0(FP), AX
 	MOVQ         src+8(FP), CX
 	VBROADCASTSS scale+24(FP), Y0
@@ -6364,9 +6364,9 @@ vector:
 	VZEROUPPER
 	RET
 
-// func reluAVX2(dst *float32, src *float32, n int)
+// func reluAssembly(dst *float32, src *float32, n int)
 // Requires: AVX
-TEXT ·reluAVX2(SB), NOSPLIT, $0-24
+TEXT ·reluAssembly(SB), NOSPLIT, $0-24
 	MOVQ   dst+0(FP), AX
 	MOVQ   src+8(FP), CX
 	VXORPS Y0, Y0, Y0
@@ -6382,9 +6382,9 @@ vector:
 	VZEROUPPER
 	RET
 
-// func reluBackwardAVX2(grad *float32, y *float32, n int)
+// func reluBackwardAssembly(grad *float32, y *float32, n int)
 // Requires: AVX
-TEXT ·reluBackwardAVX2(SB), NOSPLIT, $0-24
+TEXT ·reluBackwardAssembly(SB), NOSPLIT, $0-24
 	MOVQ   grad+0(FP), AX
 	MOVQ   y+8(FP), CX
 	VXORPS Y0, Y0, Y0
@@ -6401,9 +6401,9 @@ vector:
 	VZEROUPPER
 	RET
 
-// func addReLUBackwardAVX2(dst *float32, grad *float32, y *float32, n int)
+// func addReLUBackwardAssembly(dst *float32, grad *float32, y *float32, n int)
 // Requires: AVX
-TEXT ·addReLUBackwardAVX2(SB), NOSPLIT, $0-32
+TEXT ·addReLUBackwardAssembly(SB), NOSPLIT, $0-32
 	MOVQ   dst+0(FP), AX
 	MOVQ   grad+8(FP), CX
 	MOVQ   y+16(FP), DX
@@ -6422,9 +6422,9 @@ vector:
 	VZEROUPPER
 	RET
 
-// func derivativeAVX2(dst *float32, grad *float32, y *float32, n int, negative float32, square float32, keep int32)
+// func derivativeAssembly(dst *float32, grad *float32, y *float32, n int, negative float32, square float32, keep int32)
 // Requires: AVX, AVX2, FMA3
-TEXT ·derivativeAVX2(SB), NOSPLIT, $0-44
+TEXT ·derivativeAssembly(SB), NOSPLIT, $0-44
 	MOVQ         dst+0(FP), AX
 	MOVQ         grad+8(FP), CX
 	MOVQ         y+16(FP), DX
@@ -6456,9 +6456,9 @@ vector:
 	VZEROUPPER
 	RET
 
-// func logisticAVX2(dst *float32, src *float32, n int, slope float32, gain float32, shift float32)
+// func logisticAssembly(dst *float32, src *float32, n int, slope float32, gain float32, shift float32)
 // Requires: AVX, AVX2, FMA3
-TEXT ·logisticAVX2(SB), NOSPLIT, $0-36
+TEXT ·logisticAssembly(SB), NOSPLIT, $0-36
 	MOVQ         dst+0(FP), AX
 	MOVQ         src+8(FP), CX
 	MOVL         $0xc2200000, DX
@@ -6528,9 +6528,9 @@ vector:
 	VZEROUPPER
 	RET
 
-// func eluAVX2(dst *float32, src *float32, n int)
+// func eluAssembly(dst *float32, src *float32, n int)
 // Requires: AVX, AVX2, FMA3
-TEXT ·eluAVX2(SB), NOSPLIT, $0-24
+TEXT ·eluAssembly(SB), NOSPLIT, $0-24
 	MOVQ         dst+0(FP), AX
 	MOVQ         src+8(FP), CX
 	MOVL         $0xc2200000, DX
@@ -6596,9 +6596,9 @@ vector:
 	VZEROUPPER
 	RET
 
-// func maxPoolAVX2(dst *float32, argmax *int32, src *float32, windows *int32, offsets *int32, n int)
+// func maxPoolAssembly(dst *float32, argmax *int32, src *float32, windows *int32, offsets *int32, n int)
 // Requires: AVX, AVX2
-TEXT ·maxPoolAVX2(SB), NOSPLIT, $0-48
+TEXT ·maxPoolAssembly(SB), NOSPLIT, $0-48
 	MOVQ dst+0(FP), AX
 	MOVQ argmax+8(FP), CX
 	MOVQ src+16(FP), DX
@@ -6737,9 +6737,9 @@ pixel:
 	VZEROUPPER
 	RET
 
-// func sumSquaresAVX2(x *float32, n int) float64
+// func sumSquaresAssembly(x *float32, n int) float64
 // Requires: AVX, FMA3, SSE2
-TEXT ·sumSquaresAVX2(SB), NOSPLIT, $0-24
+TEXT ·sumSquaresAssembly(SB), NOSPLIT, $0-24
 	MOVQ   x+0(FP), AX
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
@@ -6762,9 +6762,9 @@ vector:
 	MOVSD        X1, ret+16(FP)
 	RET
 
-// func optimizerStepAVX2(w *float32, grad *float32, m *float32, v *float32, n int, decay1 float32, gain1 float32, decay2 float32, gain2 float32, rate float32, innerEpsilon float32, epsilon float32, tiny float32)
+// func optimizerStepAssembly(w *float32, grad *float32, m *float32, v *float32, n int, decay1 float32, gain1 float32, decay2 float32, gain2 float32, rate float32, innerEpsilon float32, epsilon float32, tiny float32)
 // Requires: AVX, AVX2, FMA3
-TEXT ·optimizerStepAVX2(SB), NOSPLIT, $0-72
+TEXT ·optimizerStepAssembly(SB), NOSPLIT, $0-72
 	MOVQ         w+0(FP), AX
 	MOVQ         grad+8(FP), CX
 	MOVQ         m+16(FP), DX

@@ -1,7 +1,7 @@
 // Package simd holds the inner loops of the CPU device.
 //
 // Each kernel has a portable version in plain Go, which is its definition. An architecture may
-// replace any of them with assembly, in a file kernels_GOARCH.go. The two differ only in rounding.
+// replace any of them with assembly, in a file kernels_GOARCH.go or in assembly.go. The two differ only in rounding.
 package simd
 
 // portable has the plain Go version of every kernel as a method.

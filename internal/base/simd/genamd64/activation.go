@@ -9,7 +9,7 @@ import (
 )
 
 func relu() {
-	TEXT("reluAVX2", NOSPLIT, "func(dst, src *float32, n int)")
+	TEXT("reluAssembly", NOSPLIT, "func(dst, src *float32, n int)")
 	dst, src, zeros := argument("dst"), argument("src"), zero()
 	eachVector(func(at func(Register) Mem, _ Register) {
 		v := YMM()
@@ -28,14 +28,14 @@ func masked(grad, y Mem, zeros VecVirtual) VecVirtual {
 }
 
 func reluBackward() {
-	TEXT("reluBackwardAVX2", NOSPLIT, "func(grad, y *float32, n int)")
+	TEXT("reluBackwardAssembly", NOSPLIT, "func(grad, y *float32, n int)")
 	grad, y, zeros := argument("grad"), argument("y"), zero()
 	eachVector(func(at func(Register) Mem, _ Register) { VMOVUPS(masked(at(grad), at(y), zeros), at(grad)) })
 	ret()
 }
 
 func addReLUBackward() {
-	TEXT("addReLUBackwardAVX2", NOSPLIT, "func(dst, grad, y *float32, n int)")
+	TEXT("addReLUBackwardAssembly", NOSPLIT, "func(dst, grad, y *float32, n int)")
 	dst, grad, y, zeros := argument("dst"), argument("grad"), argument("y"), zero()
 	eachVector(func(at func(Register) Mem, _ Register) {
 		v := masked(at(grad), at(y), zeros)
@@ -46,7 +46,7 @@ func addReLUBackward() {
 }
 
 func derivative() {
-	TEXT("derivativeAVX2", NOSPLIT, "func(dst, grad, y *float32, n int, negative, square float32, keep int32)")
+	TEXT("derivativeAssembly", NOSPLIT, "func(dst, grad, y *float32, n int, negative, square float32, keep int32)")
 	dst, grad, y := argument("dst"), argument("grad"), argument("y")
 	negative, square, keep, zeros, one := broadcast("negative"), broadcast("square"), broadcast("keep"), zero(), constant(1)
 	hasNegative, hasSquare := YMM(), YMM()
@@ -104,7 +104,7 @@ func exponential() func(x VecVirtual) {
 }
 
 func logistic() {
-	TEXT("logisticAVX2", NOSPLIT, "func(dst, src *float32, n int, slope, gain, shift float32)")
+	TEXT("logisticAssembly", NOSPLIT, "func(dst, src *float32, n int, slope, gain, shift float32)")
 	dst, src, exp, one := argument("dst"), argument("src"), exponential(), constant(1)
 	eachVector(func(at func(Register) Mem, _ Register) {
 		v := zero()
@@ -119,7 +119,7 @@ func logistic() {
 }
 
 func elu() {
-	TEXT("eluAVX2", NOSPLIT, "func(dst, src *float32, n int)")
+	TEXT("eluAssembly", NOSPLIT, "func(dst, src *float32, n int)")
 	dst, src, exp, one := argument("dst"), argument("src"), exponential(), constant(1)
 	eachVector(func(at func(Register) Mem, _ Register) {
 		x, below := YMM(), YMM()
@@ -135,7 +135,7 @@ func elu() {
 
 func maxPool() {
 	const window = 9
-	TEXT("maxPoolAVX2", NOSPLIT, "func(dst *float32, argmax *int32, src *float32, windows, offsets *int32, n int)")
+	TEXT("maxPoolAssembly", NOSPLIT, "func(dst *float32, argmax *int32, src *float32, windows, offsets *int32, n int)")
 	dst, argmax, src, windows, offsets := argument("dst"), argument("argmax"), argument("src"), argument("windows"), argument("offsets")
 	countDown("pixel", argument("n"), 1, func() {
 		largest, where, offset := [2]VecVirtual{YMM(), YMM()}, [2]VecVirtual{YMM(), YMM()}, GP64()

@@ -7,7 +7,7 @@ import (
 )
 
 func pack() {
-	TEXT("packAVX2", NOSPLIT, "func(panel, src, sums *float32, rows *int32, flags *int8, n int)")
+	TEXT("packAssembly", NOSPLIT, "func(panel, src, sums *float32, rows *int32, flags *int8, n int)")
 	panel, src, sums, rows, flags := argument("panel"), argument("src"), argument("sums"), argument("rows"), argument("flags")
 	totals, last := [2]VecVirtual{YMM(), YMM()}, [2]VecVirtual{zero(), zero()}
 	// The first row adds to zeros. It moves on to the panel's start whatever its flag is.
@@ -47,7 +47,7 @@ func pack() {
 // transpose moves eight rows by four columns at a time: two 4x4 transposes, one in each half of
 // four vectors.
 func transpose() {
-	TEXT("transposeAVX2", NOSPLIT, "func(dst, src *float32)")
+	TEXT("transposeAssembly", NOSPLIT, "func(dst, src *float32)")
 	dst, src := argument("dst"), argument("src")
 	at := func(base Register, row, col int) Mem { return Mem{Base: base, Disp: row*panelBytes + col*4} }
 	for row := 0; row < 16; row += 8 {

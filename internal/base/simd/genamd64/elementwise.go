@@ -27,7 +27,7 @@ func eachVector(body func(at func(array Register) Mem, i Register)) {
 }
 
 func bytesToFloats() {
-	TEXT("bytesToFloatsAVX2", NOSPLIT, "func(dst *float32, src *byte, n int, scale float32)")
+	TEXT("bytesToFloatsAssembly", NOSPLIT, "func(dst *float32, src *byte, n int, scale float32)")
 	dst, src, scale := argument("dst"), argument("src"), broadcast("scale")
 	eachVector(func(at func(Register) Mem, i Register) {
 		v := YMM()
@@ -40,7 +40,7 @@ func bytesToFloats() {
 }
 
 func sumSquares() {
-	TEXT("sumSquaresAVX2", NOSPLIT, "func(x *float32, n int) float64")
+	TEXT("sumSquaresAssembly", NOSPLIT, "func(x *float32, n int) float64")
 	x := argument("x")
 	sums := [2]VecVirtual{zero(), zero()}
 	eachVector(func(at func(Register) Mem, _ Register) {
@@ -61,7 +61,7 @@ func sumSquares() {
 }
 
 func optimizerStep() {
-	TEXT("optimizerStepAVX2", NOSPLIT, "func(w, grad, m, v *float32, n int, decay1, gain1, decay2, gain2, rate, innerEpsilon, epsilon, tiny float32)")
+	TEXT("optimizerStepAssembly", NOSPLIT, "func(w, grad, m, v *float32, n int, decay1, gain1, decay2, gain2, rate, innerEpsilon, epsilon, tiny float32)")
 	w, g, m, v := argument("w"), argument("grad"), argument("m"), argument("v")
 	decay1, gain1, decay2, gain2 := broadcast("decay1"), broadcast("gain1"), broadcast("decay2"), broadcast("gain2")
 	rate, innerEpsilon, epsilon, tiny := broadcast("rate"), broadcast("innerEpsilon"), broadcast("epsilon"), broadcast("tiny")

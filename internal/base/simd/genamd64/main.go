@@ -1,4 +1,4 @@
-// Command gen writes the AVX2+FMA and AVX-512 kernels. The portable kernels in the parent package define them.
+// Command genamd64 writes the AVX2+FMA and AVX-512 kernels. The portable kernels in the parent package define them.
 package main
 
 //go:generate go run . -out ../kernels_amd64.s

@@ -8,7 +8,7 @@ import (
 
 // nonzeroColumns always reads the rows of the tallest tile. A shorter one repeats its last.
 func nonzeroColumns() {
-	TEXT("nonzeroColumnsAVX2", NOSPLIT, "func(list, setBits *uint16, a *float32, aRows, aCols *int32, rows, groups int) int")
+	TEXT("nonzeroColumnsAssembly", NOSPLIT, "func(list, setBits *uint16, a *float32, aRows, aCols *int32, rows, groups int) int")
 	entry, step, one := XMM(), XMM(), GP32()
 	VPXOR(entry, entry, entry)
 	MOVL(U32(8*8), one)

@@ -8,7 +8,7 @@ import (
 
 // findRepeats stops at a window's first difference, so noise costs it next to nothing.
 func findRepeats() {
-	TEXT("findRepeatsAVX2", NOSPLIT, "func(flags *int8, a *float32, windows, probes *int32, n, count int)")
+	TEXT("findRepeatsAssembly", NOSPLIT, "func(flags *int8, a *float32, windows, probes *int32, n, count int)")
 	flags, a, windows := argument("flags"), argument("a"), argument("windows")
 	countDown("window", argument("n"), 1, func() {
 		CMPB(Mem{Base: flags}, U8(0))
@@ -45,7 +45,7 @@ func findRepeats() {
 }
 
 func distinct() {
-	TEXT("distinctAVX2", NOSPLIT, "func(dst, table *int32, flags *int8, setBits *uint16, groups int) int")
+	TEXT("distinctAssembly", NOSPLIT, "func(dst, table *int32, flags *int8, setBits *uint16, groups int) int")
 	dst, table, flags, setBits := argument("dst"), argument("table"), argument("flags"), argument("setBits")
 	countDown("run", argument("groups"), 1, func() {
 		n, order := GP64(), YMM()
@@ -70,7 +70,7 @@ func distinct() {
 
 // copyRepeats has no branch to mispredict: it stores every output, from the last that does not repeat.
 func copyRepeats() {
-	TEXT("copyRepeatsAVX2", NOSPLIT, "func(y *float32, offsets *int32, flags *int8, n int)")
+	TEXT("copyRepeatsAssembly", NOSPLIT, "func(y *float32, offsets *int32, flags *int8, n int)")
 	y, offsets, flags, source := argument("y"), argument("offsets"), argument("flags"), GP64()
 	XORQ(source, source)
 	countDown("place", argument("n"), 1, func() {

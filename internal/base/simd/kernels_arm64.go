@@ -1,0 +1,47 @@
+package simd
+
+import "golang.org/x/sys/cpu"
+
+// On arm64 the assembly is for NEON. GODEBUG=cpu.all=off selects the portable kernels.
+var hasAssembly = cpu.ARM64.HasASIMD
+
+const neonTileRows = 6
+
+func (k kernels) name() string {
+	if !hasAssembly {
+		return k.portable.name()
+	}
+	return "neon"
+}
+
+func (k kernels) tileRows() int {
+	if !hasAssembly {
+		return k.portable.tileRows()
+	}
+	return neonTileRows
+}
+
+func (k kernels) peak(rounds int) (flop int) {
+	if !hasAssembly || rounds <= 0 {
+		return k.portable.peak(rounds)
+	}
+	peakNEON(rounds)
+	return rounds * neonTileRows * PanelWidth * 2 // A round has a multiply-add for each sum of a tile.
+}
+
+func (k kernels) product(p *Product) {
+	if !hasAssembly {
+		k.portable.product(p)
+		return
+	}
+	for panel := range p.Panels() {
+		p.call(productNEON, panel, panel)
+	}
+}
+
+// The package genarm64 writes the bodies of these, into kernels_arm64.s.
+
+func productNEON(a *float32, aRows, aCols *int32, nonzero *uint16, b, c *float32, cRows *int32, bias, prefetch0, prefetch1 *float32,
+	rows, depth, nonzeroStride, bStride, cStride, prefetchStride0, prefetchStride1, accumulate int, floor float32)
+
+func peakNEON(rounds int)
