@@ -11,6 +11,7 @@ const (
 	OptimizerState    = "optimizer state"
 	Activations       = "activations"
 	TransposedWeights = "transposed weights"
+	Int8Weights       = "int8 weights"
 	KernelScratch     = "kernel tables and scratch"
 	CheckpointBuffers = "checkpoint buffers"
 

@@ -6,8 +6,6 @@ import (
 	"github.com/impala/impala/internal/nn/device"
 )
 
-const quantizedLabel = "int8 weights"
-
 // UseInt8 makes the device compute the larger layers that it builds from now on with 8-bit integers, if they only
 // infer. They read their weights in Quantize alone.
 func (d *Device) UseInt8() { d.useInt8 = true }
@@ -46,8 +44,8 @@ func newInt8Conv(d *Device, c device.Conv) *int8Conv {
 		l.together = l.span
 	}
 	l.groups = d.table(c.Taps()/simd.Int8Group, func(group int) int { return c.Tap(group * simd.Int8Group) })
-	l.weights = arena.Take[int8](d.arena, quantizedLabel, c.Weights())
-	l.columns = arena.Make[simd.Int8Columns](d.arena, quantizedLabel, l.panels)
+	l.weights = arena.Take[int8](d.arena, arena.Int8Weights, c.Weights())
+	l.columns = arena.Make[simd.Int8Columns](d.arena, arena.Int8Weights, l.panels)
 	l.x = arena.Take[byte](d.arena, scratchLabel, d.pool.threads, l.together, l.inLen)
 	l.ranges = arena.Make[simd.Range](d.arena, scratchLabel, d.pool.threads*l.together)
 	l.forward.run = l.compute

@@ -93,6 +93,8 @@ func actorSettings(label arena.Label) Settings {
 	switch label {
 	case arena.Activations:
 		return perEnv(modelBlock)
+	case arena.Int8Weights:
+		return Settings{"actors.count", "actors.precision", modelBlock}
 	case arena.EpisodicCounts:
 		return perEnv("exploration.episodic_entries")
 	}
