@@ -12,14 +12,15 @@ func (k kernels) findNonzeroColumns(p *Product, scratch []uint16) bool {
 	rows, depth := len(p.ARows), len(p.ACols)
 	_ = p.A[p.ARows[rows-1]+p.ACols[depth-groupLen]+groupLen-1]
 	_ = everyColumn[depth]
-	p.Nonzero = NonzeroColumns{lists: scratch}
-	for first := 0; first < rows; first += TileRows {
-		list := (*[listLen]uint16)(scratch[first/TileRows*listLen:])
-		found := nonzeroColumnsAssembly(&list[1], &setBits[0][0], &p.A[0], &p.ARows[first], &p.ACols[0], min(TileRows, rows-first), depth/groupLen)
+	tileRows := k.tileRows(p)
+	p.Nonzero = NonzeroColumns{lists: scratch, tileRows: tileRows}
+	for first := 0; first < rows; first += tileRows {
+		list := (*[listLen]uint16)(scratch[first/tileRows*listLen:])
+		found := nonzeroColumnsAssembly(&list[1], &setBits[0][0], &p.A[0], &p.ARows[first], &p.ACols[0], min(tileRows, rows-first), depth/groupLen)
 		list[0] = uint16(depth - found)
 		p.Nonzero.skipped += depth - found
 	}
-	return 10*p.Nonzero.skipped*TileRows >= rows*depth // The search pays if it skips a tenth of the work.
+	return 10*p.Nonzero.skipped*tileRows >= rows*depth // The search pays if it skips a tenth of the work.
 }
 
 func (k kernels) pack(panel, src []float32, rows []int32, flags []int8, sums *[PanelWidth]float32) {

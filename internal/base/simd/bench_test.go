@@ -18,7 +18,7 @@ func BenchmarkPeak(b *testing.B) {
 func BenchmarkProduct(b *testing.B) {
 	const rows, depth = 18, 128
 	p := Product{
-		A: make([]float32, rows*depth), B: make([]float32, 2*depth*PanelWidth), C: make([]float32, 2*rows*PanelWidth),
+		A: make([]float32, rows*depth), B: make([]float32, MaxPanels*depth*PanelWidth), C: make([]float32, MaxPanels*rows*PanelWidth),
 		BStride: depth * PanelWidth, CStride: rows * PanelWidth,
 	}
 	for i := range int32(rows) {
@@ -27,12 +27,12 @@ func BenchmarkProduct(b *testing.B) {
 	for k := range int32(depth) {
 		p.ACols = append(p.ACols, k)
 	}
-	for _, p.Pair = range []bool{false, true} {
-		b.Run(fmt.Sprint("panels=", p.Panels()), func(b *testing.B) {
+	for _, p.Panels = range []int{1, 2, MaxPanels} {
+		b.Run(fmt.Sprint("panels=", p.Panels), func(b *testing.B) {
 			for b.Loop() {
 				p.Run()
 			}
-			b.ReportMetric(float64(2*rows*depth*p.Panels()*PanelWidth*b.N)/float64(b.Elapsed().Nanoseconds()), "GFLOP/s")
+			b.ReportMetric(float64(2*rows*depth*p.Panels*PanelWidth*b.N)/float64(b.Elapsed().Nanoseconds()), "GFLOP/s")
 		})
 	}
 }

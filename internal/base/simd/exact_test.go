@@ -13,9 +13,9 @@ import (
 // float32 values exactly, so this does not depend on what the compiler fuses.
 func fusedProduct(p *Product) []float32 {
 	c := slices.Clone(p.C)
-	for panel := range p.Panels() {
+	for panel := range p.Panels {
 		for i, row := range p.ARows {
-			for j, sum := range p.bias(panel) {
+			for j, sum := range biasPanel(p.Bias, panel) {
 				place := &c[panel*p.CStride+int(p.CRows[i])+j]
 				if p.Accumulate {
 					sum += *place

@@ -1,7 +1,6 @@
 package simd
 
 import (
-	"math"
 	"unsafe"
 
 	"golang.org/x/sys/cpu"
@@ -45,32 +44,28 @@ func (k kernels) int8Product(p *Int8Product) {
 	_ = p.A[p.ARows[rows-1]+p.ACols[depth-1]+Int8Group-1]
 	_ = p.B[panels*p.panelLen()-1]
 	_ = p.C[int(p.CRows[rows-1])+panels*PanelWidth-1]
-	rangeStride, accumulate, floor := 0, 0, float32(math.Inf(-1))
+	rangeStride := 0
 	if len(p.Ranges) > 1 {
 		_ = p.Ranges[rows-1]
 		rangeStride = int(unsafe.Sizeof(Range{}))
 	}
-	if p.Accumulate {
-		accumulate = 1
-	}
-	if p.ReLU {
-		floor = 0
-	}
 	for panel := 0; panel < panels; {
 		kernel, taken := int8ProductAVX2, 1
 		switch {
+		case hasVNNI && panel+MaxPanels <= panels:
+			kernel, taken = int8ProductQuadVNNI, MaxPanels
 		case hasVNNI && panel+1 < panels:
 			kernel, taken = int8ProductPairVNNI, 2
 		case hasVNNI:
 			kernel = int8ProductVNNI
 		}
 		kernel(&p.A[0], &p.ARows[0], &p.ACols[0], &p.Ranges[0].Low, &p.B[panel*p.panelLen()], &p.Columns[panel].Scale[0],
-			&p.C[panel*PanelWidth], &p.CRows[0], rows, depth, rangeStride, p.panelLen(), accumulate, floor)
+			&p.C[panel*PanelWidth], &p.CRows[0], rows, depth, rangeStride, p.panelLen(), flag(p.Accumulate), floorOf(p.ReLU))
 		panel += taken
 	}
 }
 
-// The package gen writes the bodies of these, into kernels_amd64.s.
+// The package genamd64 writes the bodies of these, into kernels_amd64.s.
 
 //go:noescape
 func largestBitsAVX2(x *float32, n int) (signed int32, unsigned uint32)
@@ -88,4 +83,7 @@ func int8ProductVNNI(a *byte, aRows, aCols *int32, ranges *float32, b *int8, col
 	rows, depth, rangeStride, bStride, accumulate int, floor float32)
 
 func int8ProductPairVNNI(a *byte, aRows, aCols *int32, ranges *float32, b *int8, columns, c *float32, cRows *int32,
+	rows, depth, rangeStride, bStride, accumulate int, floor float32)
+
+func int8ProductQuadVNNI(a *byte, aRows, aCols *int32, ranges *float32, b *int8, columns, c *float32, cRows *int32,
 	rows, depth, rangeStride, bStride, accumulate int, floor float32)

@@ -71,7 +71,7 @@ func TestQuantizePanelIsWithinHalfAStep(t *testing.T) {
 
 // randomInt8Product has many of the largest values, at which a sum in 16 bits could saturate.
 func randomInt8Product(random *rand.Rand, rows, depth int) Int8Product {
-	p := Int8Product{Columns: make([]Int8Columns, 1+random.IntN(3)), ReLU: random.IntN(2) == 0, Accumulate: random.IntN(2) == 0}
+	p := Int8Product{Columns: make([]Int8Columns, 1+random.IntN(7)), ReLU: random.IntN(2) == 0, Accumulate: random.IntN(2) == 0}
 	var lastRow, lastCol, lastC int
 	width := len(p.Columns) * PanelWidth
 	p.ARows, lastRow = ascending(random, rows, 0)

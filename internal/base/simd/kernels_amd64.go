@@ -9,8 +9,6 @@ var (
 	hasAVX512   = hasAssembly && cpu.X86.HasAVX512F
 )
 
-const avx2TileRows, avx512TileRows = 6, 9
-
 func (k kernels) name() string {
 	switch {
 	case hasAVX512:
@@ -21,14 +19,26 @@ func (k kernels) name() string {
 	return k.portable.name()
 }
 
-func (k kernels) tileRows() int {
+// microKernel returns the assembly that suits a product, and the rows and the panels of its tile.
+func (p *Product) microKernel() (kernel microKernel, rows, panels int) {
 	switch {
-	case hasAVX512:
-		return avx512TileRows
-	case hasAssembly:
-		return avx2TileRows
+	case !hasAVX512:
+		return productAVX2, minTileRows, 1
+	case p.Panels == MaxPanels:
+		return productQuadAVX512, minTileRows, MaxPanels
+	case p.PairedRows && p.Panels == 2:
+		return productPairedRowsPairAVX512, 12, 2
+	case p.PairedRows:
+		return productPairedRowsAVX512, 18, 1
+	case p.Panels == 2:
+		return productPairAVX512, 9, 2
 	}
-	return k.portable.tileRows()
+	return productAVX512, 9, 1
+}
+
+func (kernels) tileRows(p *Product) int {
+	_, rows, _ := p.microKernel()
+	return rows
 }
 
 func (k kernels) peak(rounds int) (flop int) {
@@ -45,18 +55,29 @@ func (k kernels) peak(rounds int) (flop int) {
 }
 
 func (k kernels) product(p *Product) {
-	switch {
-	case !hasAssembly:
+	if !hasAssembly {
 		k.portable.product(p)
-	case hasAVX512 && p.Pair:
-		p.call(productPairAVX512, 0, 1)
-	case hasAVX512:
-		p.call(productAVX512, 0, 0)
-	default:
-		for panel := range p.Panels() {
-			p.call(productAVX2, panel, panel)
-		}
+		return
 	}
+	kernel, _, panels := p.microKernel()
+	for first := 0; first < p.Panels; first += panels {
+		p.call(kernel, first, first+panels-1)
+	}
+}
+
+func (kernels) prefersLines() bool { return hasAVX512 }
+
+func (k kernels) lineProduct(p *LineProduct) {
+	if !hasAVX512 {
+		k.portable.lineProduct(p)
+		return
+	}
+	lines := len(p.ARows)
+	_ = p.A[int(p.ARows[lines-1])+(p.Width+LineWindow-1)*p.Channels-1]
+	_ = p.B[LineWindow*p.Channels*PanelWidth-1]
+	_ = p.C[int(p.CRows[lines-1])+max(p.Width, LineWindow)*PanelWidth-1]
+	lineProductAVX512(&p.A[0], &p.ARows[0], &p.B[0], &p.C[0], &p.CRows[0], &biasPanel(p.Bias, 0)[0],
+		lines, p.Width, p.Channels, flag(p.Accumulate), floorOf(p.ReLU))
 }
 
 func (k kernels) filterBytes(f *Filter, dst []float32, row []byte) {
@@ -93,6 +114,18 @@ func productAVX512(a *float32, aRows, aCols *int32, nonzero *uint16, b, c *float
 
 func productPairAVX512(a *float32, aRows, aCols *int32, nonzero *uint16, b, c *float32, cRows *int32, bias, prefetch0, prefetch1 *float32,
 	rows, depth, nonzeroStride, bStride, cStride, prefetchStride0, prefetchStride1, accumulate int, floor float32)
+
+func productQuadAVX512(a *float32, aRows, aCols *int32, nonzero *uint16, b, c *float32, cRows *int32, bias, prefetch0, prefetch1 *float32,
+	rows, depth, nonzeroStride, bStride, cStride, prefetchStride0, prefetchStride1, accumulate int, floor float32)
+
+func productPairedRowsAVX512(a *float32, aRows, aCols *int32, nonzero *uint16, b, c *float32, cRows *int32, bias, prefetch0, prefetch1 *float32,
+	rows, depth, nonzeroStride, bStride, cStride, prefetchStride0, prefetchStride1, accumulate int, floor float32)
+
+func productPairedRowsPairAVX512(a *float32, aRows, aCols *int32, nonzero *uint16, b, c *float32, cRows *int32, bias, prefetch0, prefetch1 *float32,
+	rows, depth, nonzeroStride, bStride, cStride, prefetchStride0, prefetchStride1, accumulate int, floor float32)
+
+//go:noescape
+func lineProductAVX512(a *float32, aRows *int32, b, c *float32, cRows *int32, bias *float32, rows, width, channels, accumulate int, floor float32)
 
 //go:noescape
 func filterBytesAVX2(dst *float32, row *byte, weights *float32, picks *uint32, windows *int32, n, all int)

@@ -13,16 +13,16 @@ func TestAVX512GivesTheBitsOfAVX2(t *testing.T) {
 	if !hasAVX512 {
 		t.Skip("this CPU has no AVX-512")
 	}
-	defer func() { hasAVX512, TileRows = true, avx512TileRows }()
+	defer func() { hasAVX512 = true }()
 	random := rng.New(9)
 	for rows := 1; rows <= 40; rows++ {
 		wide, scratch := sparseProduct(random, rows, groupLen*(1+random.IntN(9))), make([]uint16, NonzeroScratchLen(rows))
 		narrow := wide
 		narrow.C = slices.Clone(wide.C)
-		hasAVX512, TileRows = true, avx512TileRows
+		hasAVX512 = true
 		wide.FindNonzeroColumns(scratch)
 		wide.Run()
-		hasAVX512, TileRows = false, avx2TileRows
+		hasAVX512 = false
 		narrow.FindNonzeroColumns(scratch)
 		narrow.Run()
 		testkit.Close(t, "C", wide.C, narrow.C, 0)

@@ -5,8 +5,6 @@ import "golang.org/x/sys/cpu"
 // On arm64 the assembly is for NEON. GODEBUG=cpu.all=off selects the portable kernels.
 var hasAssembly = cpu.ARM64.HasASIMD
 
-const neonTileRows = 6
-
 func (k kernels) name() string {
 	if !hasAssembly {
 		return k.portable.name()
@@ -14,19 +12,12 @@ func (k kernels) name() string {
 	return "neon"
 }
 
-func (k kernels) tileRows() int {
-	if !hasAssembly {
-		return k.portable.tileRows()
-	}
-	return neonTileRows
-}
-
 func (k kernels) peak(rounds int) (flop int) {
 	if !hasAssembly || rounds <= 0 {
 		return k.portable.peak(rounds)
 	}
 	peakNEON(rounds)
-	return rounds * neonTileRows * PanelWidth * 2 // A round has a multiply-add for each sum of a tile.
+	return rounds * minTileRows * PanelWidth * 2 // A round has a multiply-add for each sum of a tile.
 }
 
 func (k kernels) product(p *Product) {
@@ -34,7 +25,7 @@ func (k kernels) product(p *Product) {
 		k.portable.product(p)
 		return
 	}
-	for panel := range p.Panels() {
+	for panel := range p.Panels {
 		p.call(productNEON, panel, panel)
 	}
 }

@@ -16,25 +16,34 @@ func (p *Product) call(kernel microKernel, first, last int) {
 	_ = p.A[p.ARows[rows-1]+p.ACols[depth-1]]
 	_ = p.B[last*p.BStride:][depth*PanelWidth-1]
 	_ = p.C[last*p.CStride:][p.CRows[rows-1]+PanelWidth-1]
-	_ = p.bias(last)
+	_ = biasPanel(p.Bias, last)
 	_ = everyColumn[depth]
 
-	accumulate := 0
-	if p.Accumulate {
-		accumulate = 1
-	}
-	floor := float32(math.Inf(-1))
-	if p.ReLU {
-		floor = 0
-	}
-	tiles := (rows + TileRows - 1) / TileRows
-	nonzero, nonzeroStride := p.Nonzero.firstList(tiles)
+	tileRows := native.tileRows(p)
+	tiles := (rows + tileRows - 1) / tileRows
+	nonzero, nonzeroStride := p.Nonzero.firstList(tiles, tileRows)
 	iterations := (tiles*depth - p.Nonzero.skipped) / unroll
 	cacheLines := 2 * (last - first + 1)
 	prefetch0, prefetchStride0 := p.takePrefetch(&p.Prefetch[0], iterations, cacheLines)
 	prefetch1, prefetchStride1 := p.takePrefetch(&p.Prefetch[1], iterations, cacheLines)
-	kernel(&p.A[0], &p.ARows[0], &p.ACols[0], nonzero, &p.B[first*p.BStride], &p.C[first*p.CStride], &p.CRows[0], &p.bias(first)[0], prefetch0, prefetch1,
-		rows, depth, nonzeroStride, 4*p.BStride, 4*p.CStride, prefetchStride0, prefetchStride1, accumulate, floor)
+	kernel(&p.A[0], &p.ARows[0], &p.ACols[0], nonzero, &p.B[first*p.BStride], &p.C[first*p.CStride], &p.CRows[0], &biasPanel(p.Bias, first)[0], prefetch0, prefetch1,
+		rows, depth, nonzeroStride, 4*p.BStride, 4*p.CStride, prefetchStride0, prefetchStride1, flag(p.Accumulate), floorOf(p.ReLU))
+}
+
+// flag returns a condition as the assembly takes it.
+func flag(condition bool) int {
+	if condition {
+		return 1
+	}
+	return 0
+}
+
+// floorOf returns the least value that a product stores.
+func floorOf(relu bool) float32 {
+	if relu {
+		return 0
+	}
+	return float32(math.Inf(-1))
 }
 
 // takePrefetch cuts from pending what one call will prefetch. It returns where the assembly starts, and

@@ -14,15 +14,17 @@ const listLen = 1 + MaxDepth + groupLen
 // them. After a ReLU many are all zero, since rows that are near each other look alike. Its zero value
 // lists every column.
 type NonzeroColumns struct {
-	lists   []uint16
-	skipped int // over all tiles
+	lists    []uint16
+	tileRows int
+	skipped  int // over all tiles
 }
 
 // NonzeroScratchLen returns the scratch that FindNonzeroColumns needs for so many rows, on any CPU.
 func NonzeroScratchLen(rows int) int { return (rows + minTileRows - 1) / minTileRows * listLen }
 
 // FindNonzeroColumns sets Nonzero from A and its tables, and uses scratch for it. ACols must be made of
-// groups of eight consecutive offsets. It reports whether that has saved more than it cost.
+// groups of eight consecutive offsets. It reports whether that has saved more than it cost. The result holds for
+// products of MaxPanels, or else for all narrower ones.
 func (p *Product) FindNonzeroColumns(scratch []uint16) bool {
 	return native.findNonzeroColumns(p, scratch)
 }
@@ -31,9 +33,12 @@ func (p *Product) FindNonzeroColumns(scratch []uint16) bool {
 func (portable) findNonzeroColumns(*Product, []uint16) bool { return false }
 
 // firstList returns the first tile's list, and the bytes from there to the next.
-func (c NonzeroColumns) firstList(tiles int) (list *uint16, stride int) {
+func (c NonzeroColumns) firstList(tiles, tileRows int) (list *uint16, stride int) {
 	if c.lists == nil {
 		return &everyColumn[0], 0
+	}
+	if c.tileRows != tileRows {
+		panic("simd: the nonzero columns were found for another number of panels")
 	}
 	return &c.lists[:tiles*listLen][0], 2 * listLen
 }

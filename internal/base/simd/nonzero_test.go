@@ -13,6 +13,7 @@ import (
 // sparseProduct has columns in groups, and an A that is mostly zeros.
 func sparseProduct(random *rand.Rand, rows, depth int) Product {
 	p := randomProduct(random, rows, depth)
+	p.PairedRows = false
 	for k := range p.ACols {
 		p.ACols[k] = int32(k + k/groupLen*3)
 	}
@@ -35,7 +36,7 @@ func TestSkippingTheZeroColumnsOfEachTileChangesNoValue(t *testing.T) {
 		for _, depth := range []int{groupLen, 5 * groupLen, MaxDepth} {
 			p := sparseProduct(random, rows, depth)
 			skipped := 0
-			for tile := range slices.Chunk(p.ARows, TileRows) {
+			for tile := range slices.Chunk(p.ARows, native.tileRows(&p)) {
 				for _, col := range p.ACols {
 					if !slices.ContainsFunc(tile, func(row int32) bool { return p.A[row+col] != 0 }) {
 						skipped++
@@ -58,12 +59,25 @@ func TestSkippingTheZeroColumnsOfEachTileChangesNoValue(t *testing.T) {
 func TestANaNIsNotSkipped(t *testing.T) {
 	p := Product{
 		A: make([]float32, groupLen), ARows: []int32{0}, ACols: []int32{0, 1, 2, 3, 4, 5, 6, 7},
-		B: make([]float32, groupLen*PanelWidth), C: make([]float32, PanelWidth), CRows: []int32{0},
+		B: make([]float32, groupLen*PanelWidth), C: make([]float32, PanelWidth), CRows: []int32{0}, Panels: 1,
 	}
 	p.A[5] = float32(math.NaN())
 	p.FindNonzeroColumns(make([]uint16, NonzeroScratchLen(1)))
 	p.Run()
 	if !math.IsNaN(float64(p.C[0])) {
 		t.Errorf("got %v", p.C[0])
+	}
+}
+
+func TestListsForAnotherTileAreRefused(t *testing.T) {
+	if Name() != "avx512" {
+		t.Skip("all tiles have one height")
+	}
+	p := sparseProduct(rng.New(1), 20, groupLen)
+	p.Panels = MaxPanels
+	p.FindNonzeroColumns(make([]uint16, NonzeroScratchLen(20)))
+	p.Panels = 1
+	if !panics(p.Run) {
+		t.Error("it took lists of six rows for tiles of nine")
 	}
 }

@@ -18,41 +18,38 @@ type Product struct {
 	Bias       []float32 // PanelWidth values for each panel, or nil for zeros
 	Accumulate bool      // whether what C holds is added to the result
 	ReLU       bool      // whether the result is clamped at 0
-	// A pair has a second panel, a stride further on in B and in C. A kernel with enough registers
-	// then loads each value of A once for both.
-	Pair             bool
+	// Panels is 1, 2 or MaxPanels. Each lies a stride after the one before, in B and in C. A kernel with enough
+	// registers loads each value of A once for all.
+	Panels           int
 	BStride, CStride int
+	// PairedRows says that the rows are in pairs of neighbours in A, so that one load may serve both. It does not go with Nonzero.
+	PairedRows bool
 	// Prefetch is memory that later products will use. Run brings some of it into the cache while
 	// it computes, and leaves the rest here. It changes no result.
 	Prefetch [2][]float32
 }
 
-// Panels returns how many panels the product has.
-func (p *Product) Panels() int {
-	if p.Pair {
-		return 2
-	}
-	return 1
-}
+// MaxPanels is the most panels that a Product has.
+const MaxPanels = 4
 
 // Run computes the product, which has at least one row, and from one to MaxDepth columns.
 func (p *Product) Run() { native.product(p) }
 
-// zeros has two panels, since the assembly reads a pair's biases through one pointer.
-var zeros [2 * PanelWidth]float32
+// zeros has all panels, since the assembly reads their biases through one pointer.
+var zeros [MaxPanels * PanelWidth]float32
 
-func (p *Product) bias(panel int) *[PanelWidth]float32 {
-	if p.Bias == nil {
+func biasPanel(bias []float32, panel int) *[PanelWidth]float32 {
+	if bias == nil {
 		return (*[PanelWidth]float32)(zeros[:])
 	}
-	return (*[PanelWidth]float32)(p.Bias[panel*PanelWidth:])
+	return (*[PanelWidth]float32)(bias[panel*PanelWidth:])
 }
 
 func (portable) product(p *Product) {
-	for panel := range p.Panels() {
+	for panel := range p.Panels {
 		for i, row := range p.ARows {
 			c := (*[PanelWidth]float32)(p.C[panel*p.CStride:][p.CRows[i]:])
-			p.computeRow(c, p.bias(panel), p.A[row:], p.B[panel*p.BStride:])
+			p.computeRow(c, biasPanel(p.Bias, panel), p.A[row:], p.B[panel*p.BStride:])
 		}
 	}
 }

@@ -17,13 +17,11 @@ var native kernels
 // PanelWidth is the number of outputs that one pass of Product computes for each row.
 const PanelWidth = 16
 
-// minTileRows is the least TileRows of any architecture.
+// minTileRows is the least number of rows in a whole tile, on any architecture.
 const minTileRows = 6
 
-// TileRows is the number of rows that Product computes together. It is fastest on multiples of it.
-var TileRows = native.tileRows()
-
-func (portable) tileRows() int { return minTileRows }
+// tileRows returns the number of a product's rows that are computed together.
+func (portable) tileRows(*Product) int { return minTileRows }
 
 // Name says which kernels this machine runs.
 func Name() string { return native.name() }

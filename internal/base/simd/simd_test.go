@@ -40,18 +40,25 @@ func randomProduct(random *rand.Rand, rows, depth int) Product {
 	p.ARows, lastRow = ascending(random, rows, 0)
 	p.ACols, lastCol = ascending(random, depth, 1)
 	p.CRows, lastC = ascending(random, rows, PanelWidth)
-	p.Pair = random.IntN(2) == 0
-	if p.Pair {
-		p.BStride, p.CStride = random.IntN(2*depth*PanelWidth), lastC+PanelWidth+random.IntN(9)
+	if p.PairedRows = rows%2 == 0 && random.IntN(2) == 0; p.PairedRows {
+		for i, row := range p.ARows {
+			p.ARows[i] = row + int32(i)
+			if i%2 == 1 {
+				p.ARows[i] = p.ARows[i-1] + 1
+			}
+		}
+		lastRow = int(p.ARows[rows-1])
 	}
+	p.Panels = 1 << random.IntN(3)
+	p.BStride, p.CStride = random.IntN(2*depth*PanelWidth), lastC+PanelWidth+random.IntN(9)
 	p.A = testkit.Normal(random, lastRow+lastCol+1)
-	p.B = testkit.Normal(random, p.BStride+depth*PanelWidth)
-	p.C = testkit.Normal(random, p.CStride+lastC+PanelWidth)
+	p.B = testkit.Normal(random, (p.Panels-1)*p.BStride+depth*PanelWidth)
+	p.C = testkit.Normal(random, (p.Panels-1)*p.CStride+lastC+PanelWidth)
 	p.Prefetch = [2][]float32{p.A[:random.IntN(len(p.A))], p.B[:random.IntN(3)]}
 	p.ReLU = random.IntN(2) == 0
 	p.Accumulate = random.IntN(2) == 0
 	if random.IntN(2) == 0 {
-		p.Bias = testkit.Normal(random, p.Panels()*PanelWidth)
+		p.Bias = testkit.Normal(random, p.Panels*PanelWidth)
 	}
 	return p
 }
@@ -106,7 +113,7 @@ func TestProductRefusesOperandsThatAreTooShort(t *testing.T) {
 				p := randomProduct(random, 7, 9)
 				shorten(&p)
 				if !panics(p.Run) {
-					t.Errorf("it ran past the end of %d panels", p.Panels())
+					t.Errorf("it ran past the end of %d panels", p.Panels)
 				}
 			}
 		})

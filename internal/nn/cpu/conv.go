@@ -19,8 +19,10 @@ var _ = [1]struct{}{}[device.Panel-lanes]
 const (
 	// So many rows are whole tiles of either size. Blocks change the rounding, so they must not follow the CPU.
 	wholeTiles = 18
-	pixelBlock = 12 * wholeTiles
-	tapBlock   = simd.MaxDepth
+	// So many taps are whole tiles of the weight gradient, whose rows are paired.
+	wholeTapTiles = 2 * wholeTiles
+	pixelBlock    = 12 * wholeTiles
+	tapBlock      = simd.MaxDepth
 )
 
 // largeWeights is the size from which a dense layer is split by its weights, which a thread then reads once
@@ -52,6 +54,8 @@ type conv struct {
 	taps    []int32 // It has the offset of each tap in a window.
 	offsets []int32 // It has the offset of each pixel in Y.
 	repeats repeats // A flipped convolution looks for none.
+	// In a narrow layer, these have the entries of windows and of offsets at which a line starts.
+	lineWindows, lineOffsets []int32
 
 	forward, reluBackward, backward rowOp
 
@@ -127,6 +131,11 @@ func newForwardConv(d *Device, c device.Conv, out device.Image) *conv {
 	}
 	l.forward = rowOp{values: l.outLen, multiplyAdds: l.pixels * c.Weights(), prefetch: c.Y, pitch: l.outLen}
 	l.forward.run = func(thread int, r device.Rows) { l.compute(thread, r, 0, l.panels) }
+	if l.isNarrow() {
+		l.lineWindows = d.table(out.Height, func(y int) int { return c.Window(y * out.Width) })
+		l.lineOffsets = d.table(out.Height, func(y int) int { return out.Offset(y * out.Width) })
+		l.forward.run = l.computeNarrow
+	}
 	return l
 }
 
@@ -140,6 +149,14 @@ func (d *Device) table(n int, offset func(i int) int) []int32 {
 
 // work returns the multiply-adds of one product over some rows.
 func (l *conv) work(r device.Rows) int { return r.N * l.forward.multiplyAdds }
+
+// panelsAtOnce returns how many of some panels one product takes, but for a last single one.
+func panelsAtOnce(panels int) int {
+	if panels%simd.MaxPanels == 0 {
+		return simd.MaxPanels
+	}
+	return 2
+}
 
 // pairOf returns some rows of a panel and of the next, as far as those are before the end. Panels are step apart.
 func pairOf(matrix []float32, step, from, to, panel, endPanel int) (pair [2][]float32) {

@@ -52,7 +52,7 @@ func (l *conv) BackwardParams(rows int) {
 	}
 	tasks := min(l.dev.pool.parallelism(l.work(r)), threads)
 	panels := evenSplit(l.panels, arena.CeilDiv(tasks, arena.CeilDiv(len(l.taps), tapBlock)), l.panels, 2)
-	taps := evenSplit(len(l.taps), arena.CeilDiv(tasks, panels.parts()), tapBlock, simd.TileRows)
+	taps := evenSplit(len(l.taps), arena.CeilDiv(tasks, panels.parts()), tapBlock, wholeTapTiles)
 	l.weightRows = r
 	l.weightGrid = grid{rows: taps, cols: panels}
 	queue.weightGradient = l
@@ -73,6 +73,7 @@ func (l *conv) weightGradient(thread, task int) {
 	p := simd.Product{
 		ARows: l.taps[firstTap:endTap], B: packed, BStride: pixelBlock * lanes,
 		CRows: l.tapRows[firstTap:endTap], CStride: len(l.taps) * lanes, Accumulate: true,
+		PairedRows: l.Width*l.In.Pitch%2 == 0,
 	}
 	var discarded [lanes]float32
 	next := l.block(l.weightRows, 0)
@@ -85,8 +86,8 @@ func (l *conv) weightGradient(thread, task int) {
 		p.Prefetch = l.toPrefetch(next, x, dy)
 		for panel := firstPanel; panel < endPanel; panel += 2 {
 			p.C = gradient[panel*p.CStride:]
-			p.Pair = panel+1 < endPanel
-			for j := range p.Panels() {
+			p.Panels = min(2, endPanel-panel)
+			for j := range p.Panels {
 				// Packing sums DY over the pixels, which is the gradient of the biases.
 				out := (panel + j) * lanes
 				sums := &discarded
@@ -112,7 +113,7 @@ func (l *conv) Backward(r device.Rows) {
 	default:
 		parallelism := l.dev.pool.parallelism(l.work(r))
 		l.rows = r
-		l.grid = grid{rows: evenSplit(r.N, 1, pixelBlock, simd.TileRows), cols: evenSplit(len(l.taps)/lanes, parallelism, tapBlock/lanes, 2)}
+		l.grid = grid{rows: evenSplit(r.N, 1, pixelBlock, wholeTiles), cols: evenSplit(len(l.taps)/lanes, parallelism, tapBlock/lanes, simd.MaxPanels)}
 		l.dev.run((*largeBackward)(l), l.grid.tasks(), parallelism)
 	}
 }
@@ -131,6 +132,12 @@ func (l *conv) inputGradient(thread int, r device.Rows, firstPanel, endPanel int
 	transposed := l.dev.Floats(l.transposed)
 	p := simd.Product{BStride: lanes * l.pitch, CStride: lanes}
 	outputs := evenSplit(l.Outputs, 1, simd.MaxDepth, lanes)
+	// Within a run of so many panels, no window's panel is another's, and the sums keep their order.
+	run := l.In.Pitch / lanes
+	if l.Width%l.Stride == 0 {
+		run *= l.Stride
+	}
+	atOnce := panelsAtOnce(run)
 	if !l.dense {
 		clear(dx[r.First*l.inLen : r.End()*l.inLen])
 	}
@@ -146,16 +153,16 @@ func (l *conv) inputGradient(thread int, r device.Rows, firstPanel, endPanel int
 			first, end := outputs.part(part)
 			p.ACols = l.outputs[first:end]
 			p.Accumulate = !l.dense || part > 0
+			p.Panels = atOnce
 			if l.sparseDY {
 				p.FindNonzeroColumns(l.dev.nonzeroScratch(thread))
 			}
-			for panel := firstPanel; panel < endPanel; panel += p.Panels() {
-				// Within one pixel's channels, no window's panel is another's, and the sums keep their order.
-				p.Pair = panel+1 < endPanel && panel*lanes%l.In.Pitch+lanes < l.In.Pitch
+			for panel := firstPanel; panel < endPanel; panel += p.Panels {
+				p.Panels = min(atOnce, endPanel-panel, run-panel%run)
 				p.B = transposed[panel*p.BStride+first*lanes:]
 				p.C = dx[b.row*l.inLen+int(l.taps[panel*lanes]):]
 				if l.large {
-					p.Prefetch = pairOf(transposed, p.BStride, first, end, panel+p.Panels(), endPanel)
+					p.Prefetch = pairOf(transposed, p.BStride, first, end, panel+p.Panels, endPanel)
 				}
 				l.dev.multiply(thread, &p)
 			}

@@ -13,9 +13,9 @@ func (l *conv) Forward(r device.Rows) {
 		return
 	}
 	parallelism := l.dev.pool.parallelism(l.work(r))
-	rows := evenSplit(r.N, min(parallelism, arena.CeilDiv(r.N, pixelBlock)), r.N, simd.TileRows)
+	rows := evenSplit(r.N, min(parallelism, arena.CeilDiv(r.N, pixelBlock)), r.N, wholeTiles)
 	l.rows = r
-	l.grid = grid{rows: rows, cols: evenSplit(l.panels, arena.CeilDiv(parallelism, rows.parts()), l.panels, 2)}
+	l.grid = grid{rows: rows, cols: evenSplit(l.panels, arena.CeilDiv(parallelism, rows.parts()), l.panels, panelsAtOnce(l.panels))}
 	l.dev.run((*largeForward)(l), l.grid.tasks(), parallelism)
 }
 
@@ -37,13 +37,17 @@ func (l *conv) compute(thread int, r device.Rows, firstPanel, endPanel int) {
 	if l.prefetchX {
 		prefetchX = allX
 	}
+	atOnce := panelsAtOnce(l.panels)
 	sparse := l.sparseX // It holds until a block turns out not to be sparse.
 	next := l.block(r, 0)
 	for i := 1; !next.empty(); i++ {
 		b := next
 		next = l.block(r, i)
 		x, y := allX[b.row*l.inLen:], allY[b.row*l.outLen:]
-		flags := l.findRepeats(b, x, y)
+		flags := l.flags(b)
+		if l.lineOffsets == nil { // A narrow layer has looked already.
+			l.findRepeats(b, x, y)
+		}
 		p := simd.Product{A: x, BStride: len(l.taps) * lanes, CStride: lanes, Prefetch: l.toPrefetch(next, prefetchX, allY)}
 		p.ARows = l.repeats.distinct(thread, 0, l.windows[b.from:], flags)
 		p.CRows = l.repeats.distinct(thread, 1, l.offsets[b.from:], flags)
@@ -53,13 +57,14 @@ func (l *conv) compute(thread int, r device.Rows, firstPanel, endPanel int) {
 			p.Accumulate = l.Residual || part > 0
 			p.ReLU = l.ReLU && endTap == len(l.taps)
 			p.Nonzero = simd.NonzeroColumns{}
+			p.Panels = atOnce
 			if sparse {
 				sparse = p.FindNonzeroColumns(l.dev.nonzeroScratch(thread))
 			}
-			for panel := firstPanel; panel < endPanel; panel += 2 {
+			for panel := firstPanel; panel < endPanel; panel += atOnce {
 				p.B = params[(panel*len(l.taps)+firstTap)*lanes:]
 				p.C = y[panel*lanes:]
-				p.Pair = panel+1 < endPanel
+				p.Panels = min(atOnce, endPanel-panel)
 				p.Bias = nil
 				if part == 0 {
 					p.Bias = biases[panel*lanes:]
@@ -79,7 +84,7 @@ func (l *conv) compute(thread int, r device.Rows, firstPanel, endPanel int) {
 // nextWeights returns the blocks that the forward pass reads after those of this pair of panels. A large layer uses
 // each for few rows, and would otherwise wait for memory.
 func (l *conv) nextWeights(params []float32, taps split, part, panel, firstPanel, endPanel int) [2][]float32 {
-	panel += 2
+	panel += panelsAtOnce(l.panels)
 	if panel >= endPanel {
 		part = (part + 1) % taps.parts()
 		panel = firstPanel

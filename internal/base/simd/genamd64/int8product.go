@@ -16,6 +16,7 @@ var (
 	int8AVX2 = tileShape{name: "AVX2", vector: YMM, inRow: 2, panels: 1, tileRows: 5}
 	vnni     = tileShape{name: "VNNI", vector: ZMM, inRow: 1, panels: 1, tileRows: 9}
 	pairVNNI = tileShape{name: "PairVNNI", vector: ZMM, inRow: 2, panels: 2, tileRows: 9}
+	quadVNNI = tileShape{name: "QuadVNNI", vector: ZMM, inRow: 4, panels: 4, tileRows: 6}
 )
 
 func int8Product(w tileShape) {
@@ -75,7 +76,7 @@ func (t *tile) addDots() {
 func (t *tile) storeScaled() {
 	columns, ranges := argument("columns"), argument("ranges")
 	columnStride := vectorBytes
-	if t.panels == 2 {
+	if t.wide() {
 		columnStride = columnsBytes
 	}
 	for _, sums := range t.sums {
@@ -93,8 +94,10 @@ func (t *tile) storeScaled() {
 		ADDQ(address("rangeStride"), ranges)
 	}
 	MOVQ(ranges, address("ranges"))
-	c := argument("c")
-	panels := []Mem{{Base: c}, {Base: c, Disp: int(t.vector().Size())}}
+	panels := []Mem{{Base: argument("c")}}
+	for len(panels) < t.inRow {
+		panels = append(panels, panels[0].Offset(len(panels)*int(t.vector().Size())))
+	}
 	t.addC(panels)
 	t.store(panels)
 }

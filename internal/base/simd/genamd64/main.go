@@ -18,6 +18,10 @@ func main() {
 	product(avx2)
 	product(avx512)
 	product(pairAVX512)
+	product(quadAVX512)
+	product(pairedRowsAVX512)
+	product(pairedRowsPairAVX512)
+	lineProduct()
 	nonzeroColumns()
 	pack()
 	findRepeats()
@@ -45,6 +49,7 @@ func main() {
 	int8Product(int8AVX2)
 	int8Product(vnni)
 	int8Product(pairVNNI)
+	int8Product(quadVNNI)
 	Generate()
 }
 

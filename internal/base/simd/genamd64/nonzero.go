@@ -6,7 +6,7 @@ import (
 	. "github.com/mmcloughlin/avo/reg"
 )
 
-// nonzeroColumns always reads the rows of the tallest tile. A shorter one repeats its last.
+// nonzeroColumns has a loop for each height of a whole tile. A shorter tile repeats its last row.
 func nonzeroColumns() {
 	TEXT("nonzeroColumnsAssembly", NOSPLIT, "func(list, setBits *uint16, a *float32, aRows, aCols *int32, rows, groups int) int")
 	entry, step, one := XMM(), XMM(), GP32()
@@ -28,24 +28,33 @@ func nonzeroColumns() {
 	}
 
 	list, setBits, cols, zeros := argument("list"), argument("setBits"), argument("aCols"), zero()
-	countDown("run", argument("groups"), 1, func() {
-		n, union, entries := GP64(), YMM(), XMM()
-		MOVLQSX(Mem{Base: cols}, n)
-		VMOVDQU(Mem{Base: rows[0], Index: n, Scale: 4}, union)
-		for _, row := range rows[1:] {
-			VPOR(Mem{Base: row, Index: n, Scale: 4}, union, union)
-		}
-		VPCMPEQD(zeros, union, union)
-		VMOVMSKPS(union, n.As32())
-		XORQ(U32(255), n)
-		ADDQ(n, n)
-		VPADDW(Mem{Base: setBits, Index: n, Scale: 8}, entry, entries)
-		VMOVDQU(entries, Mem{Base: list})
-		POPCNTQ(n, n)
-		LEAQ(Mem{Base: list, Index: n, Scale: 2}, list)
-		VPADDW(step, entry, entry)
-		ADDQ(U8(4*8), cols)
-	})
+	search := func(label string, rows []Register) {
+		countDown(label, argument("groups"), 1, func() {
+			n, union, entries := GP64(), YMM(), XMM()
+			MOVLQSX(Mem{Base: cols}, n)
+			VMOVDQU(Mem{Base: rows[0], Index: n, Scale: 4}, union)
+			for _, row := range rows[1:] {
+				VPOR(Mem{Base: row, Index: n, Scale: 4}, union, union)
+			}
+			VPCMPEQD(zeros, union, union)
+			VMOVMSKPS(union, n.As32())
+			XORQ(U32(255), n)
+			ADDQ(n, n)
+			VPADDW(Mem{Base: setBits, Index: n, Scale: 8}, entry, entries)
+			VMOVDQU(entries, Mem{Base: list})
+			POPCNTQ(n, n)
+			LEAQ(Mem{Base: list, Index: n, Scale: 2}, list)
+			VPADDW(step, entry, entry)
+			ADDQ(U8(4*8), cols)
+		})
+	}
+	CMPQ(address("rows"), U8(avx2.tileRows))
+	JG(LabelRef("tall"))
+	search("short", rows[:avx2.tileRows])
+	JMP(LabelRef("found"))
+	Label("tall")
+	search("group", rows)
+	Label("found")
 	SUBQ(address("list"), list)
 	SHRQ(U8(1), list)
 	Store(list, ReturnIndex(0))

@@ -16,6 +16,10 @@ var (
 	// Here the registers for the rows' addresses are the limit.
 	avx512     = tileShape{name: "AVX512", vector: ZMM, inRow: 1, panels: 1, tileRows: 9}
 	pairAVX512 = tileShape{name: "PairAVX512", vector: ZMM, inRow: 2, panels: 2, tileRows: 9}
+	// A core can load little more than one value for two multiply-adds. These shapes come within that.
+	quadAVX512           = tileShape{name: "QuadAVX512", vector: ZMM, inRow: 4, panels: 4, tileRows: 6}
+	pairedRowsAVX512     = tileShape{name: "PairedRowsAVX512", vector: ZMM, inRow: 2, panels: 1, tileRows: 9, paired: true}
+	pairedRowsPairAVX512 = tileShape{name: "PairedRowsPairAVX512", vector: ZMM, inRow: 4, panels: 2, tileRows: 6, paired: true}
 )
 
 // product keeps its place in what it prefetches in its arguments, to leave the registers to the tile.
@@ -24,7 +28,9 @@ func product(w tileShape) {
 		"rows, depth, nonzeroStride, bStride, cStride, prefetchStride0, prefetchStride1, accumulate int, floor float32)")
 	eachTile(w, func(t *tile) {
 		t.begin()
+		t.interleave()
 		t.accumulate()
+		t.interleave()
 		t.store(t.starts("c", "cStride"))
 		ADDQ(argument("nonzeroStride"), address("nonzero"))
 	})
@@ -35,11 +41,31 @@ func (t *tile) begin() {
 	for i := range t.sums {
 		for j := range t.inRow {
 			sum := t.vector()
-			VMOVUPS(Mem{Base: bias, Disp: j * int(sum.Size())}, sum)
+			VMOVUPS(Mem{Base: bias, Disp: j % (t.inRow / t.rowsEach()) * int(sum.Size())}, sum)
 			t.sums[i] = append(t.sums[i], sum)
 		}
 	}
 	t.addC(t.starts("c", "cStride"))
+}
+
+// interleave turns the sums of two rows into those of their even outputs and of their odd outputs, or back. In each
+// of those the rows alternate, so one broadcast of 64 bits serves both rows.
+func (t *tile) interleave() {
+	if !t.paired {
+		return
+	}
+	bits, even, odd := GP32(), K(), K()
+	MOVL(U32(0x5555), bits)
+	KMOVW(bits, even)
+	KNOTW(even, odd)
+	for _, sums := range t.sums {
+		for j, first := range sums[:t.panels] {
+			second, before := sums[t.panels+j], t.vector()
+			VMOVAPS(first, before)
+			VMOVSLDUP(second, odd, first)
+			VMOVSHDUP(before, even, second)
+		}
+	}
 }
 
 func (t *tile) accumulate() {
@@ -80,11 +106,18 @@ func (t *tile) prefetch(pointer, stride string) {
 
 // step adds a column of A times that row of B. The list's entry is eight times their index.
 func (t *tile) step(entry Mem, cols Register, rows []Register, b []Mem) {
-	offset, weights := GP64(), make([]VecVirtual, len(b))
+	loads, broadcast := []func(...Op){VMOVUPS}, VBROADCASTSS
+	if t.paired {
+		loads, broadcast = []func(...Op){VMOVSLDUP, VMOVSHDUP}, VBROADCASTSD
+	}
+	offset := GP64()
 	MOVWQZX(entry, offset)
-	for j, start := range b {
-		weights[j] = t.vector()
-		VMOVUPS(start.Idx(offset, panelBytes/8), weights[j])
+	var weights []VecVirtual
+	for _, load := range loads {
+		for _, start := range b {
+			weights = append(weights, t.vector())
+			load(start.Idx(offset, panelBytes/8), weights[len(weights)-1])
+		}
 	}
 	SHRQ(U8(1), offset)
 	MOVLQSX(Mem{Base: cols, Index: offset, Scale: 1}, offset)
@@ -95,7 +128,7 @@ func (t *tile) step(entry Mem, cols Register, rows []Register, b []Mem) {
 			continue
 		}
 		x := t.vector()
-		VBROADCASTSS(a, x)
+		broadcast(a, x)
 		for j, sum := range t.sums[i] {
 			VFMADD231PS(weights[j], x, sum)
 		}

@@ -15,6 +15,15 @@ type tileShape struct {
 	inRow    int // vectors in a row of a tile
 	panels   int // that they make up
 	tileRows int
+	paired   bool // A row of the tile is two of the product; see [tile.interleave].
+}
+
+// rowsEach returns how many of the product's rows a row of the tile is.
+func (w tileShape) rowsEach() int {
+	if w.paired {
+		return 2
+	}
+	return 1
 }
 
 func (w tileShape) wide() bool { return w.vector().Size() > vectorBytes }
@@ -24,12 +33,13 @@ func eachTile(w tileShape, body func(*tile)) {
 	for height := w.tileRows; height > 0; height-- {
 		t := &tile{tileShape: w, sums: make([][]VecVirtual, height)}
 		Label(t.label("tile"))
-		CMPQ(address("rows"), U8(height))
+		rows := height * w.rowsEach()
+		CMPQ(address("rows"), U8(rows))
 		JL(LabelRef(t.label("done")))
 		body(t)
-		ADDQ(U8(4*height), address("aRows"))
-		ADDQ(U8(4*height), address("cRows"))
-		SUBQ(U8(height), address("rows"))
+		ADDQ(U8(4*rows), address("aRows"))
+		ADDQ(U8(4*rows), address("cRows"))
+		SUBQ(U8(rows), address("rows"))
 		JMP(LabelRef(t.label("tile")))
 		Label(t.label("done"))
 	}
@@ -46,22 +56,27 @@ func (t *tile) label(name string) string { return fmt.Sprint(name, len(t.sums)) 
 
 // starts returns where the vectors of a row lie, in an operand whose panels are so far apart.
 func (t *tile) starts(operand, stride string) []Mem {
-	first := argument(operand)
-	starts := []Mem{{Base: first}, {Base: first, Disp: vectorBytes}}
-	if t.panels == 2 {
-		starts[1] = Mem{Base: argument(stride)}
-		ADDQ(first, starts[1].Base)
+	starts := []Mem{{Base: argument(operand)}}
+	if !t.wide() {
+		return append(starts, starts[0].Offset(vectorBytes))
 	}
-	return starts[:t.inRow]
+	for len(starts) < t.panels {
+		next := argument(stride)
+		ADDQ(starts[len(starts)-1].Base, next)
+		starts = append(starts, Mem{Base: next})
+	}
+	return starts
 }
 
 // eachSum visits every accumulator with its place in C. The vectors of a row at offset 0 would lie at c.
 func (t *tile) eachSum(c []Mem, visit func(sum VecVirtual, place Mem)) {
 	cRows, row := argument("cRows"), GP64()
 	for i, sums := range t.sums {
-		MOVLQSX(Mem{Base: cRows, Disp: 4 * i}, row)
 		for j, sum := range sums {
-			visit(sum, c[j].Idx(row, 4))
+			if j%len(c) == 0 {
+				MOVLQSX(Mem{Base: cRows, Disp: 4 * (i*t.rowsEach() + j/len(c))}, row)
+			}
+			visit(sum, c[j%len(c)].Idx(row, 4))
 		}
 	}
 }
@@ -72,7 +87,7 @@ func (t *tile) rowsOfA(valueBytes uint8) []Register {
 	rows := make([]Register, len(t.sums))
 	for i := range rows {
 		rows[i] = GP64()
-		MOVLQSX(Mem{Base: aRows, Disp: 4 * i}, rows[i])
+		MOVLQSX(Mem{Base: aRows, Disp: 4 * i * t.rowsEach()}, rows[i])
 		LEAQ(Mem{Base: a, Index: rows[i], Scale: valueBytes}, rows[i])
 	}
 	return rows
