@@ -27,7 +27,7 @@ func newLocalPolicy(a *arena.Arena, o Options) *localPolicy {
 		dev.UseInt8()
 	}
 	params := dev.Borrow(o.Architecture.Len())
-	net := network.New(dev, o.Architecture, batchSize, params, device.Buffer{})
+	net := network.NewPolicy(dev, o.Architecture, batchSize, params)
 	return &localPolicy{dev: dev, net: net, params: params, batchSize: batchSize, quantized: noVersion}
 }
 

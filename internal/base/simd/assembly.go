@@ -131,14 +131,6 @@ func (k kernels) derivative(d Derivative, dst, grad, y []float32, accumulate boo
 	k.portable.derivative(d, dst[n:], grad[n:], y[n:], accumulate)
 }
 
-func (k kernels) logistic(dst, src []float32, slope, gain, shift float32) {
-	n := assemblyLen(len(src))
-	if n > 0 {
-		logisticAssembly(&dst[0], &src[0], n, slope, gain, shift)
-	}
-	k.portable.logistic(dst[n:], src[n:], slope, gain, shift)
-}
-
 func (k kernels) elu(dst, src []float32) {
 	n := assemblyLen(len(src))
 	if n > 0 {
@@ -206,9 +198,6 @@ func addReLUBackwardAssembly(dst, grad, y *float32, n int)
 
 //go:noescape
 func derivativeAssembly(dst, grad, y *float32, n int, negative, square float32, keep int32)
-
-//go:noescape
-func logisticAssembly(dst, src *float32, n int, slope, gain, shift float32)
 
 //go:noescape
 func eluAssembly(dst, src *float32, n int)

@@ -23,6 +23,11 @@ type Int8Product struct {
 	ReLU         bool // whether the result is clamped at 0
 }
 
+// HasInt8Kernels reports whether this machine has assembly for an Int8Product. Without it, a Product is faster.
+func HasInt8Kernels() bool { return native.hasInt8Kernels() }
+
+func (portable) hasInt8Kernels() bool { return false }
+
 // Run computes a panel of the product for each of Columns. It has at least one row and one column.
 func (p *Int8Product) Run() { native.int8Product(p) }
 

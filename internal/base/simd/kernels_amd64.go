@@ -2,8 +2,8 @@ package simd
 
 import "golang.org/x/sys/cpu"
 
-// On amd64 every kernel has a version for AVX2 with FMA. Product also has versions for AVX-512, which give
-// the same bits. GODEBUG=cpu.avx512f=off selects AVX2, and GODEBUG=cpu.avx2=off the portable kernels.
+// On amd64 every kernel has a version for AVX2 with FMA. The products and the logistic function also have versions
+// for AVX-512, which give the same bits. GODEBUG=cpu.avx512f=off selects AVX2, and GODEBUG=cpu.avx2=off the portable kernels.
 var (
 	hasAssembly = cpu.X86.HasAVX2 && cpu.X86.HasFMA
 	hasAVX512   = hasAssembly && cpu.X86.HasAVX512F
@@ -80,6 +80,16 @@ func (k kernels) lineProduct(p *LineProduct) {
 		lines, p.Width, p.Channels, flag(p.Accumulate), floorOf(p.ReLU))
 }
 
+func (k kernels) logistic(dst, src []float32, slope, gain, shift float32) {
+	n := assemblyLen(len(src))
+	if n > 0 && hasAVX512 {
+		logisticAVX512(&dst[0], &src[0], n, slope, gain, shift)
+	} else if n > 0 {
+		logisticAVX2(&dst[0], &src[0], n, slope, gain, shift)
+	}
+	k.portable.logistic(dst[n:], src[n:], slope, gain, shift)
+}
+
 func (k kernels) filterBytes(f *Filter, dst []float32, row []byte) {
 	if !hasAssembly || f.windows == nil {
 		k.portable.filterBytes(f, dst, row)
@@ -135,6 +145,12 @@ func addScaledAVX2(sums, values *float32, n int, weight float32)
 
 //go:noescape
 func floatsToBytesAVX2(dst *byte, src *float32, n int, low, scale float32)
+
+//go:noescape
+func logisticAVX2(dst, src *float32, n int, slope, gain, shift float32)
+
+//go:noescape
+func logisticAVX512(dst, src *float32, n int, slope, gain, shift float32)
 
 func peakAVX2(rounds int)
 

@@ -18032,9 +18032,9 @@ vector:
 	VZEROUPPER
 	RET
 
-// func logisticAssembly(dst *float32, src *float32, n int, slope float32, gain float32, shift float32)
+// func logisticAVX2(dst *float32, src *float32, n int, slope float32, gain float32, shift float32)
 // Requires: AVX, AVX2, FMA3
-TEXT ·logisticAssembly(SB), NOSPLIT, $0-36
+TEXT ·logisticAVX2(SB), NOSPLIT, $0-36
 	MOVQ         dst+0(FP), AX
 	MOVQ         src+8(FP), CX
 	MOVL         $0xc2200000, DX
@@ -18104,6 +18104,78 @@ vector:
 	VZEROUPPER
 	RET
 
+// func logisticAVX512(dst *float32, src *float32, n int, slope float32, gain float32, shift float32)
+// Requires: AVX, AVX512F
+TEXT ·logisticAVX512(SB), NOSPLIT, $0-36
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	MOVL         $0xc2200000, DX
+	VMOVD        DX, X0
+	VPBROADCASTD X0, Z0
+	MOVL         $0x42200000, DX
+	VMOVD        DX, X1
+	VPBROADCASTD X1, Z1
+	MOVL         $0x3fb8aa3b, DX
+	VMOVD        DX, X2
+	VPBROADCASTD X2, Z2
+	MOVL         $0x3f317218, DX
+	VMOVD        DX, X3
+	VPBROADCASTD X3, Z3
+	MOVL         $0x3f800000, DX
+	VMOVD        DX, X4
+	VPBROADCASTD X4, Z4
+	MOVL         $0x3f000000, DX
+	VMOVD        DX, X5
+	VPBROADCASTD X5, Z5
+	MOVL         $0x3e2aaaab, DX
+	VMOVD        DX, X6
+	VPBROADCASTD X6, Z6
+	MOVL         $0x3d2aaaab, DX
+	VMOVD        DX, X7
+	VPBROADCASTD X7, Z7
+	MOVL         $0x3c088889, DX
+	VMOVD        DX, X8
+	VPBROADCASTD X8, Z8
+	MOVL         $0x3ab60b61, DX
+	VMOVD        DX, X9
+	VPBROADCASTD X9, Z9
+	MOVL         $0x3f800000, DX
+	VMOVD        DX, X10
+	VPBROADCASTD X10, Z10
+	XORQ         DX, DX
+	MOVQ         n+16(FP), BX
+
+vector:
+	VXORPS       Y11, Y11, Y11
+	VBROADCASTSS slope+24(FP), Z12
+	VFNMADD231PS (CX)(DX*4), Z12, Z11
+	VMAXPS       Z11, Z0, Z11
+	VMINPS       Z11, Z1, Z11
+	VMULPS       Z2, Z11, Z12
+	VRNDSCALEPS  $0x00, Z12, Z12
+	VFNMADD231PS Z3, Z12, Z11
+	VMOVAPS      Z9, Z13
+	VFMADD213PS  Z8, Z11, Z13
+	VFMADD213PS  Z7, Z11, Z13
+	VFMADD213PS  Z6, Z11, Z13
+	VFMADD213PS  Z5, Z11, Z13
+	VFMADD213PS  Z4, Z11, Z13
+	VFMADD213PS  Z4, Z13, Z11
+	VCVTPS2DQ    Z12, Z12
+	VPSLLD       $0x17, Z12, Z12
+	VPADDD       Z12, Z11, Z11
+	VADDPS       Z10, Z11, Z11
+	VBROADCASTSS gain+28(FP), Z12
+	VDIVPS       Z11, Z12, Z11
+	VBROADCASTSS shift+32(FP), Z12
+	VADDPS       Z12, Z11, Z11
+	VMOVUPS      Z11, (AX)(DX*4)
+	ADDQ         $0x10, DX
+	SUBQ         $0x10, BX
+	JG           vector
+	VZEROUPPER
+	RET
+
 // func eluAssembly(dst *float32, src *float32, n int)
 // Requires: AVX, AVX2, FMA3
 TEXT ·eluAssembly(SB), NOSPLIT, $0-24
@@ -18169,6 +18241,143 @@ vector:
 	ADDQ         $0x08, DX
 	SUBQ         $0x08, BX
 	JG           vector
+	VZEROUPPER
+	RET
+
+// func multiplyAVX2(dst *float32, a *float32, b *float32, n int)
+// Requires: AVX
+TEXT ·multiplyAVX2(SB), NOSPLIT, $0-32
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ b+16(FP), DX
+	XORQ BX, BX
+	MOVQ n+24(FP), SI
+
+vector:
+	VMOVUPS (CX)(BX*4), Y0
+	VMULPS  (DX)(BX*4), Y0, Y0
+	VMOVUPS Y0, (AX)(BX*4)
+	ADDQ    $0x08, BX
+	SUBQ    $0x08, SI
+	JG      vector
+	VZEROUPPER
+	RET
+
+// func lstmCellAVX2(gates *float32, c *float32, previous *float32, n int)
+// Requires: AVX
+TEXT ·lstmCellAVX2(SB), NOSPLIT, $0-32
+	MOVQ gates+0(FP), AX
+	MOVQ n+24(FP), CX
+	LEAQ (AX)(CX*4), CX
+	MOVQ n+24(FP), DX
+	LEAQ (CX)(DX*4), DX
+	MOVQ n+24(FP), BX
+	LEAQ (DX)(BX*4), BX
+	MOVQ c+8(FP), BX
+	MOVQ previous+16(FP), SI
+	XORQ DI, DI
+	MOVQ n+24(FP), R8
+
+vector:
+	VMOVUPS (CX)(DI*4), Y0
+	VMULPS  (SI)(DI*4), Y0, Y0
+	VMOVUPS (AX)(DI*4), Y1
+	VMULPS  (DX)(DI*4), Y1, Y1
+	VMOVUPS Y0, Y0
+	VADDPS  Y1, Y0, Y0
+	VMOVUPS Y0, (BX)(DI*4)
+	ADDQ    $0x08, DI
+	SUBQ    $0x08, R8
+	JG      vector
+	VZEROUPPER
+	RET
+
+// func lstmGradientAVX2(gates *float32, dGates *float32, tanhC *float32, previousC *float32, dPreviousC *float32, dy *float32, dNextH *float32, dNextC *float32, n int, keep float32)
+// Requires: AVX, AVX2
+TEXT ·lstmGradientAVX2(SB), NOSPLIT, $0-76
+	MOVQ         gates+0(FP), AX
+	MOVQ         n+64(FP), CX
+	LEAQ         (AX)(CX*4), CX
+	MOVQ         n+64(FP), DX
+	LEAQ         (CX)(DX*4), DX
+	MOVQ         n+64(FP), BX
+	LEAQ         (DX)(BX*4), BX
+	MOVQ         dGates+8(FP), SI
+	MOVQ         n+64(FP), DI
+	LEAQ         (SI)(DI*4), DI
+	MOVQ         n+64(FP), R8
+	LEAQ         (DI)(R8*4), R8
+	MOVQ         n+64(FP), R9
+	LEAQ         (R8)(R9*4), R9
+	MOVL         $0x3f800000, R10
+	VMOVD        R10, X0
+	VPBROADCASTD X0, Y0
+	VBROADCASTSS keep+72(FP), Y1
+	XORQ         R10, R10
+	MOVQ         n+64(FP), R11
+
+vector:
+	MOVQ    tanhC+16(FP), R12
+	VMOVUPS (R12)(R10*4), Y2
+	MOVQ    dy+40(FP), R12
+	VMOVUPS (R12)(R10*4), Y3
+	MOVQ    dNextH+48(FP), R12
+	VMOVUPS (R12)(R10*4), Y4
+	VMOVUPS Y1, Y5
+	VMULPS  Y4, Y5, Y5
+	VMOVUPS Y3, Y3
+	VADDPS  Y5, Y3, Y3
+	VMOVUPS Y2, Y4
+	VMULPS  Y2, Y4, Y4
+	VMOVUPS Y0, Y5
+	VSUBPS  Y4, Y5, Y5
+	VMOVUPS Y3, Y4
+	VMULPS  (BX)(R10*4), Y4, Y4
+	VMULPS  Y5, Y4, Y4
+	MOVQ    dNextC+56(FP), R12
+	VMOVUPS (R12)(R10*4), Y5
+	VMOVUPS Y1, Y6
+	VMULPS  Y5, Y6, Y6
+	VMOVUPS Y4, Y4
+	VADDPS  Y6, Y4, Y4
+	VMOVUPS Y0, Y5
+	VSUBPS  (AX)(R10*4), Y5, Y5
+	VMOVUPS Y4, Y6
+	VMULPS  (DX)(R10*4), Y6, Y6
+	VMULPS  (AX)(R10*4), Y6, Y6
+	VMULPS  Y5, Y6, Y6
+	VMOVUPS Y6, (SI)(R10*4)
+	MOVQ    previousC+24(FP), R12
+	VMOVUPS (R12)(R10*4), Y5
+	VMOVUPS Y0, Y6
+	VSUBPS  (CX)(R10*4), Y6, Y6
+	VMOVUPS Y4, Y7
+	VMULPS  Y5, Y7, Y7
+	VMULPS  (CX)(R10*4), Y7, Y7
+	VMULPS  Y6, Y7, Y7
+	VMOVUPS Y7, (DI)(R10*4)
+	VMOVUPS (DX)(R10*4), Y5
+	VMULPS  (DX)(R10*4), Y5, Y5
+	VMOVUPS Y0, Y6
+	VSUBPS  Y5, Y6, Y6
+	VMOVUPS Y4, Y5
+	VMULPS  (AX)(R10*4), Y5, Y5
+	VMULPS  Y6, Y5, Y5
+	VMOVUPS Y5, (R8)(R10*4)
+	VMOVUPS Y0, Y5
+	VSUBPS  (BX)(R10*4), Y5, Y5
+	VMOVUPS Y3, Y3
+	VMULPS  Y2, Y3, Y3
+	VMULPS  (BX)(R10*4), Y3, Y3
+	VMULPS  Y5, Y3, Y3
+	VMOVUPS Y3, (R9)(R10*4)
+	VMOVUPS Y4, Y2
+	VMULPS  (CX)(R10*4), Y2, Y2
+	MOVQ    dPreviousC+32(FP), R12
+	VMOVUPS Y2, (R12)(R10*4)
+	ADDQ    $0x08, R10
+	SUBQ    $0x08, R11
+	JG      vector
 	VZEROUPPER
 	RET
 

@@ -27,6 +27,13 @@ func TestAVX512GivesTheBitsOfAVX2(t *testing.T) {
 		narrow.Run()
 		testkit.Close(t, "C", wide.C, narrow.C, 0)
 	}
+
+	x := testkit.Normal(random, 1000)
+	narrow := make([]float32, len(x))
+	Tanh(narrow, x)
+	hasAVX512 = true
+	Tanh(x, x)
+	testkit.Close(t, "tanh", x, narrow, 0)
 }
 
 func TestVNNIGivesTheBitsOfAVX2(t *testing.T) {

@@ -30,9 +30,20 @@ func (k kernels) product(p *Product) {
 	}
 }
 
+func (k kernels) logistic(dst, src []float32, slope, gain, shift float32) {
+	n := assemblyLen(len(src))
+	if n > 0 {
+		logisticNEON(&dst[0], &src[0], n, slope, gain, shift)
+	}
+	k.portable.logistic(dst[n:], src[n:], slope, gain, shift)
+}
+
 // The package genarm64 writes the bodies of these, into kernels_arm64.s.
 
 func productNEON(a *float32, aRows, aCols *int32, nonzero *uint16, b, c *float32, cRows *int32, bias, prefetch0, prefetch1 *float32,
 	rows, depth, nonzeroStride, bStride, cStride, prefetchStride0, prefetchStride1, accumulate int, floor float32)
+
+//go:noescape
+func logisticNEON(dst, src *float32, n int, slope, gain, shift float32)
 
 func peakNEON(rounds int)

@@ -2662,8 +2662,8 @@ panel:
 	BGT panel
 	RET
 
-// func logisticAssembly(dst, src *float32, n int, slope, gain, shift float32)
-TEXT ·logisticAssembly(SB), NOSPLIT, $0-36
+// func logisticNEON(dst, src *float32, n int, slope, gain, shift float32)
+TEXT ·logisticNEON(SB), NOSPLIT, $0-36
 	MOVD dst+0(FP), R0
 	MOVD src+8(FP), R1
 	MOVD $3256877056, R2

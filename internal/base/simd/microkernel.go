@@ -21,8 +21,8 @@ func (p *Product) call(kernel microKernel, first, last int) {
 
 	tileRows := native.tileRows(p)
 	tiles := (rows + tileRows - 1) / tileRows
-	nonzero, nonzeroStride := p.Nonzero.firstList(tiles, tileRows)
-	iterations := (tiles*depth - p.Nonzero.skipped) / unroll
+	nonzero, nonzeroStride, skipped := p.Nonzero.firstList(tiles, tileRows)
+	iterations := (tiles*depth - skipped) / unroll
 	cacheLines := 2 * (last - first + 1)
 	prefetch0, prefetchStride0 := p.takePrefetch(&p.Prefetch[0], iterations, cacheLines)
 	prefetch1, prefetchStride1 := p.takePrefetch(&p.Prefetch[1], iterations, cacheLines)

@@ -23,8 +23,8 @@ type NonzeroColumns struct {
 func NonzeroScratchLen(rows int) int { return (rows + minTileRows - 1) / minTileRows * listLen }
 
 // FindNonzeroColumns sets Nonzero from A and its tables, and uses scratch for it. ACols must be made of
-// groups of eight consecutive offsets. It reports whether that has saved more than it cost. The result holds for
-// products of MaxPanels, or else for all narrower ones.
+// groups of eight consecutive offsets. It reports whether that has saved more than it cost. If Panels changes
+// afterwards, and the tiles with it, every column is multiplied.
 func (p *Product) FindNonzeroColumns(scratch []uint16) bool {
 	return native.findNonzeroColumns(p, scratch)
 }
@@ -32,15 +32,12 @@ func (p *Product) FindNonzeroColumns(scratch []uint16) bool {
 // The portable product multiplies every column.
 func (portable) findNonzeroColumns(*Product, []uint16) bool { return false }
 
-// firstList returns the first tile's list, and the bytes from there to the next.
-func (c NonzeroColumns) firstList(tiles, tileRows int) (list *uint16, stride int) {
-	if c.lists == nil {
-		return &everyColumn[0], 0
-	}
+// firstList returns the first tile's list, the bytes from there to the next, and how many columns all leave out.
+func (c NonzeroColumns) firstList(tiles, tileRows int) (list *uint16, stride, skipped int) {
 	if c.tileRows != tileRows {
-		panic("simd: the nonzero columns were found for another number of panels")
+		return &everyColumn[0], 0, 0
 	}
-	return &c.lists[:tiles*listLen][0], 2 * listLen
+	return &c.lists[:tiles*listLen][0], 2 * listLen, c.skipped
 }
 
 var everyColumn = func() (list [1 + MaxDepth]uint16) {

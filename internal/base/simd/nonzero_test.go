@@ -69,15 +69,15 @@ func TestANaNIsNotSkipped(t *testing.T) {
 	}
 }
 
-func TestListsForAnotherTileAreRefused(t *testing.T) {
-	if Name() != "avx512" {
-		t.Skip("all tiles have one height")
-	}
-	p := sparseProduct(rng.New(1), 20, groupLen)
+func TestListsThatWereFoundForMorePanelsChangeNoValue(t *testing.T) {
+	p := sparseProduct(rng.New(1), 20, 5*groupLen)
+	p.Panels = 1
+	whole := p
+	whole.C = slices.Clone(p.C)
+	whole.Run()
 	p.Panels = MaxPanels
 	p.FindNonzeroColumns(make([]uint16, NonzeroScratchLen(20)))
 	p.Panels = 1
-	if !panics(p.Run) {
-		t.Error("it took lists of six rows for tiles of nine")
-	}
+	p.Run()
+	testkit.Close(t, "C", p.C, whole.C, 0)
 }

@@ -29,6 +29,9 @@ const (
 // for all rows. Every other layer is split by rows.
 const largeWeights = 64 << 10
 
+// maxUnsearched is the width up to which a dense product costs too little to look for zeros first.
+const maxUnsearched = simd.MaxPanels * lanes
+
 func init() { device.Register(constructors, newConv) }
 
 // conv is a layer as three matrix products over the same tables of offsets. A pixel is a position in the output,
@@ -116,8 +119,8 @@ func newForwardConv(d *Device, c device.Conv, out device.Image) *conv {
 		dev:      d,
 		dense:    c.Dense(),
 		large:    c.Dense() && c.Weights() >= largeWeights,
-		sparseX:  c.In.Pitch%lanes == 0,
-		sparseDY: c.ReLU && c.Outputs%lanes == 0,
+		sparseX:  c.In.Pitch%lanes == 0 && (!c.Dense() || c.Outputs > maxUnsearched),
+		sparseDY: c.ReLU && c.Outputs%lanes == 0 && (!c.Dense() || c.Taps() > maxUnsearched),
 		inLen:    c.In.Len(),
 		outLen:   out.Len(),
 		pixels:   out.Pixels(),
@@ -150,12 +153,12 @@ func (d *Device) table(n int, offset func(i int) int) []int32 {
 // work returns the multiply-adds of one product over some rows.
 func (l *conv) work(r device.Rows) int { return r.N * l.forward.multiplyAdds }
 
-// panelsAtOnce returns how many of some panels one product takes, but for a last single one.
+// panelsAtOnce returns how many of some panels one product takes.
 func panelsAtOnce(panels int) int {
-	if panels%simd.MaxPanels == 0 {
+	if panels >= simd.MaxPanels {
 		return simd.MaxPanels
 	}
-	return 2
+	return min(panels, 2)
 }
 
 // pairOf returns some rows of a panel and of the next, as far as those are before the end. Panels are step apart.

@@ -137,7 +137,6 @@ func (l *conv) inputGradient(thread int, r device.Rows, firstPanel, endPanel int
 	if l.Width%l.Stride == 0 {
 		run *= l.Stride
 	}
-	atOnce := panelsAtOnce(run)
 	if !l.dense {
 		clear(dx[r.First*l.inLen : r.End()*l.inLen])
 	}
@@ -153,12 +152,12 @@ func (l *conv) inputGradient(thread int, r device.Rows, firstPanel, endPanel int
 			first, end := outputs.part(part)
 			p.ACols = l.outputs[first:end]
 			p.Accumulate = !l.dense || part > 0
-			p.Panels = atOnce
+			p.Panels = panelsAtOnce(min(endPanel-firstPanel, run))
 			if l.sparseDY {
 				p.FindNonzeroColumns(l.dev.nonzeroScratch(thread))
 			}
 			for panel := firstPanel; panel < endPanel; panel += p.Panels {
-				p.Panels = min(atOnce, endPanel-panel, run-panel%run)
+				p.Panels = panelsAtOnce(min(endPanel-panel, run-panel%run))
 				p.B = transposed[panel*p.BStride+first*lanes:]
 				p.C = dx[b.row*l.inLen+int(l.taps[panel*lanes]):]
 				if l.large {

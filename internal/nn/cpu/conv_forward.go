@@ -15,7 +15,7 @@ func (l *conv) Forward(r device.Rows) {
 	parallelism := l.dev.pool.parallelism(l.work(r))
 	rows := evenSplit(r.N, min(parallelism, arena.CeilDiv(r.N, pixelBlock)), r.N, wholeTiles)
 	l.rows = r
-	l.grid = grid{rows: rows, cols: evenSplit(l.panels, arena.CeilDiv(parallelism, rows.parts()), l.panels, panelsAtOnce(l.panels))}
+	l.grid = grid{rows: rows, cols: evenSplit(l.panels, arena.CeilDiv(parallelism, rows.parts()), l.panels, simd.MaxPanels)}
 	l.dev.run((*largeForward)(l), l.grid.tasks(), parallelism)
 }
 
@@ -37,7 +37,6 @@ func (l *conv) compute(thread int, r device.Rows, firstPanel, endPanel int) {
 	if l.prefetchX {
 		prefetchX = allX
 	}
-	atOnce := panelsAtOnce(l.panels)
 	sparse := l.sparseX // It holds until a block turns out not to be sparse.
 	next := l.block(r, 0)
 	for i := 1; !next.empty(); i++ {
@@ -57,20 +56,20 @@ func (l *conv) compute(thread int, r device.Rows, firstPanel, endPanel int) {
 			p.Accumulate = l.Residual || part > 0
 			p.ReLU = l.ReLU && endTap == len(l.taps)
 			p.Nonzero = simd.NonzeroColumns{}
-			p.Panels = atOnce
+			p.Panels = panelsAtOnce(endPanel - firstPanel)
 			if sparse {
 				sparse = p.FindNonzeroColumns(l.dev.nonzeroScratch(thread))
 			}
-			for panel := firstPanel; panel < endPanel; panel += atOnce {
+			for panel := firstPanel; panel < endPanel; panel += p.Panels {
 				p.B = params[(panel*len(l.taps)+firstTap)*lanes:]
 				p.C = y[panel*lanes:]
-				p.Panels = min(atOnce, endPanel-panel)
+				p.Panels = panelsAtOnce(endPanel - panel)
 				p.Bias = nil
 				if part == 0 {
 					p.Bias = biases[panel*lanes:]
 				}
 				if l.large {
-					p.Prefetch = l.nextWeights(params, taps, part, panel, firstPanel, endPanel)
+					p.Prefetch = l.nextWeights(params, taps, part, panel+p.Panels, firstPanel, endPanel)
 				}
 				l.dev.multiply(thread, &p)
 			}
@@ -81,10 +80,9 @@ func (l *conv) compute(thread int, r device.Rows, firstPanel, endPanel int) {
 	}
 }
 
-// nextWeights returns the blocks that the forward pass reads after those of this pair of panels. A large layer uses
+// nextWeights returns the first two blocks that the forward pass reads next, from a panel on. A large layer uses
 // each for few rows, and would otherwise wait for memory.
 func (l *conv) nextWeights(params []float32, taps split, part, panel, firstPanel, endPanel int) [2][]float32 {
-	panel += panelsAtOnce(l.panels)
 	if panel >= endPanel {
 		part = (part + 1) % taps.parts()
 		panel = firstPanel

@@ -1,7 +1,7 @@
 // Package cpu is the device that computes on the host's cores.
 //
 // Threads split work by output, and each output is summed in one fixed order, so results do not
-// depend on the number of threads and no thread keeps a copy of the gradient.
+// depend on the number of threads and no thread keeps a copy of the gradient. A small network may instead have shards.
 package cpu
 
 import (
@@ -22,6 +22,7 @@ type Device struct {
 	arena       *arena.Arena
 	layout      *trajectory.Layout
 	actions     distribution.Distribution
+	rows        int // in the largest window
 	outputs     int // It is the width of the policy.
 	pool        *threadPool
 	queue       fusionQueue
@@ -29,6 +30,7 @@ type Device struct {
 	nonzero     []uint16 // For each thread, it lists the columns of a block that are not zero.
 	useInt8     bool
 	int8Layers  []*int8Conv
+	shards      []*Device
 
 	window trajectory.Window
 	totals device.Totals
@@ -49,6 +51,7 @@ func New(a *arena.Arena, layout *trajectory.Layout, rows, threads int) *Device {
 	return &Device{
 		arena:        a,
 		layout:       layout,
+		rows:         rows,
 		pool:         pool,
 		queue:        newFusionQueue(pool),
 		masked:       arena.Bools(a, scratchLabel, rows),

@@ -23,14 +23,13 @@ func newLSTMCell(d *Device, c device.LSTMCell) device.Cell {
 	return l
 }
 
-func (l *lstmCell) gates(b device.Buffer, row int) (in, forget, candidate, out []float32) {
-	n := l.Units
-	all := l.dev.row(b, row, l.GatePitch(), 4*l.Units)
-	return all[:n], all[n:][:n], all[2*n:][:n], all[3*n:][:n]
+func (l *lstmCell) gates(b device.Buffer, row int) simd.LSTMGates {
+	return l.dev.row(b, row, l.GatePitch(), 4*l.Units)
 }
 
 func (l *lstmCell) forwardRow(i int) {
-	in, forget, candidate, out := l.gates(l.Gates, i)
+	gates := l.gates(l.Gates, i)
+	in, forget, candidate, out := gates.Split()
 	simd.Sigmoid(in, in)
 	simd.Sigmoid(forget, forget)
 	simd.Tanh(candidate, candidate)
@@ -39,39 +38,24 @@ func (l *lstmCell) forwardRow(i int) {
 	next := l.next(i)
 	y := l.units(l.Y, i)
 	h, c := l.units(l.H, next), l.units(l.C, next)
-	for j, previousC := range l.units(l.C, i) {
-		c[j] = forget[j]*previousC + in[j]*candidate[j]
-	}
+	gates.Cell(c, l.units(l.C, i))
 	simd.Tanh(y, c)
+	simd.Multiply(y, y, out)
 	keep := l.dev.Floats(l.Keep)[next]
-	for j := range y {
-		y[j] *= out[j]
-		h[j] = keep * y[j]
-		c[j] *= keep
-	}
+	carry(h, y, keep)
+	carry(c, c, keep)
 }
 
 func (l *lstmCell) backwardRow(i int) {
-	in, forget, candidate, out := l.gates(l.Gates, i)
-	dIn, dForget, dCandidate, dOut := l.gates(l.DGates, i)
-	previousC, dPreviousC := l.units(l.C, i), l.units(l.DC, i)
-	tanhC := dOut // It borrows that memory until the gradient is known.
-	for j := range tanhC {
-		tanhC[j] = forget[j]*previousC[j] + in[j]*candidate[j]
-	}
-	simd.Tanh(tanhC, tanhC)
-
 	next := l.next(i)
-	keep := l.dev.Floats(l.Keep)[next]
-	dy := l.units(l.DY, i)
-	dNextH, dNextC := l.units(l.DH, next), l.units(l.DC, next)
-	for j, s := range tanhC {
-		dh := dy[j] + keep*dNextH[j]
-		dc := dh*out[j]*(1-s*s) + keep*dNextC[j]
-		dIn[j] = dc * candidate[j] * in[j] * (1 - in[j])
-		dForget[j] = dc * previousC[j] * forget[j] * (1 - forget[j])
-		dCandidate[j] = dc * in[j] * (1 - candidate[j]*candidate[j])
-		dOut[j] = dh * s * out[j] * (1 - out[j])
-		dPreviousC[j] = dc * forget[j]
+	g := simd.LSTMGradient{
+		Gates: l.gates(l.Gates, i), DGates: l.gates(l.DGates, i),
+		PreviousC: l.units(l.C, i), DPreviousC: l.units(l.DC, i),
+		DY: l.units(l.DY, i), DNextH: l.units(l.DH, next), DNextC: l.units(l.DC, next),
+		Keep: l.dev.Floats(l.Keep)[next],
 	}
+	_, _, _, g.TanhC = g.DGates.Split() // It borrows that memory until the gradient is known.
+	g.Gates.Cell(g.TanhC, g.PreviousC)
+	simd.Tanh(g.TanhC, g.TanhC)
+	g.Run()
 }

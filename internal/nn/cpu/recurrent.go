@@ -36,10 +36,16 @@ func (l *cell) LoadState() {
 	}
 	for i, sequence := range w.Sequences {
 		for k, vector := range l.state {
-			loaded := l.units(vector, i)
-			for j, v := range sequence.State[r.State+k*r.Units:][:r.Units] {
-				loaded[j] = keep[i] * v
-			}
+			carry(l.units(vector, i), sequence.State[r.State+k*r.Units:], keep[i])
 		}
+	}
+}
+
+// carry passes a state on to the next step, unless an episode begins there.
+func carry(next, state []float32, keep float32) {
+	if keep == 0 {
+		clear(next)
+	} else {
+		copy(next, state)
 	}
 }

@@ -15,6 +15,7 @@ type threadPool struct {
 	threads int
 	workers sync.WaitGroup
 	started bool
+	busy    bool // The threads have a job, whose tasks therefore cannot split theirs.
 
 	mu               sync.Mutex
 	posted, finished sync.Cond
@@ -34,7 +35,7 @@ func newThreadPool(threads int) *threadPool {
 // parallelism returns into how many tasks to split so much work. There are more tasks than threads,
 // so that the threads finish together.
 func (p *threadPool) parallelism(multiplyAdds int) int {
-	if p.threads == 1 {
+	if p.threads == 1 || p.busy {
 		return 1
 	}
 	return max(1, min(multiplyAdds/grainSize, 4*p.threads))

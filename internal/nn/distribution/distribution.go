@@ -36,7 +36,7 @@ func For(space envs.ActionSpace, scratch []float64) Distribution {
 	case !space.Continuous():
 		return choices
 	case len(space.Choices) == 0:
-		return gaussian{}
+		return &gaussian{}
 	}
-	return product{choices: choices}
+	return product{choices: choices, vector: &gaussian{}}
 }

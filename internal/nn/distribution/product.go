@@ -10,7 +10,7 @@ import (
 // log-probabilities add up, and so do their entropies.
 type product struct {
 	choices *categorical // It reads the logits, with which a row starts.
-	vector  gaussian
+	vector  *gaussian
 }
 
 // gaussianPart returns the means, with which a row ends, and their LogStd.

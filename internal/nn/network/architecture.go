@@ -30,6 +30,7 @@ type Architecture struct {
 	tensors, statistics     []Tensor
 	trainableLen, paramsLen int // The normalizer's statistics follow the trainable parameters.
 	stateLen                int
+	criticFrom, criticTo    int // No action depends on the layers in this range.
 }
 
 // Head is an output of the network: the channels of a variable from First on.

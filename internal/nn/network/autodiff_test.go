@@ -6,6 +6,7 @@ import (
 
 	"github.com/impala/impala/internal/nn/device"
 	"github.com/impala/impala/internal/nn/device/devicetest"
+	"github.com/impala/impala/internal/nn/network"
 	"github.com/impala/impala/internal/rollout/trajectory"
 	"github.com/impala/impala/internal/selfcheck/autodiff"
 	"github.com/impala/impala/internal/testkit"
@@ -65,6 +66,20 @@ func TestOutputsAndGradientsMatchGorgonia(t *testing.T) {
 			r.hasGradients(sum)
 		}
 	})
+}
+
+// A narrow layer takes a busy image by lines, and skips the repeats in a flat one.
+func TestANarrowLayerMatchesGorgoniaOnFlatAndBusyImages(t *testing.T) {
+	narrow := settings{Torso: network.Nature, Channels: []int{16, 16}, Kernels: []int{1, 3}, Strides: []int{1, 1}, Hidden: []int{}}
+	r := testModel{spec: pixels(1, 19, 20), settings: narrow, slots: 2, rows: 2}.open(t, 1).perturbed()
+	slot, row := r.window.At(1)
+	copy(slot.Frame(0, row)[30:], slices.Repeat([]byte{87}, 350))
+	r.BeginUpdate()
+	outputs, headGradient := r.pass(r.window.Len(), 1)
+	want, err := r.reference().Backpropagate(headGradient)
+	testkit.Must(t, err)
+	sameHead(t, outputs, want.Heads, 3e-5)
+	r.hasGradients(want.Gradients)
 }
 
 func TestTheLossMatchesGorgonia(t *testing.T) {

@@ -47,7 +47,11 @@ func (a *Architecture) addBuiltIn(o observation) error {
 	features := a.addTrunk("", in)
 	if s.Separate {
 		a.Policy = Head{Variable: a.add(a.newDense(features, policy))}
+		first := len(a.Layers)
 		a.Value = Head{Variable: a.add(a.newDense(a.addTrunk("critic.", in), value))}
+		if !s.Recurrent() { // Actors carry a recurrent critic's state.
+			a.criticFrom, a.criticTo = first, len(a.Layers)
+		}
 		return nil
 	}
 	both := a.add(a.newDense(features, policy, value))

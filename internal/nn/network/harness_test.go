@@ -67,6 +67,7 @@ var testModels = []testModel{
 	{name: "odd panels", spec: pixels(1, 12, 13), settings: settings{Torso: network.Nature, Channels: []int{48, 16}, Kernels: []int{3, 3}, Strides: []int{1, 1}, Hidden: []int{}}, slots: 2, rows: 3},
 	{name: "convolutions alone", spec: pixels(1, 9, 8), settings: settings{Torso: network.Nature, Channels: []int{3, 6}, Kernels: []int{3, 3}, Strides: []int{1, 2}, Hidden: []int{}}, slots: 2, rows: 3},
 	{name: "resnet", spec: pixels(2, 21, 18), settings: settings{Torso: network.ResNet, Hidden: []int{24}}, slots: 2, rows: 3},
+	{name: "narrow resnet", spec: pixels(1, 34, 28), settings: settings{Torso: network.ResNet, Channels: []int{16}, Hidden: []int{}}, slots: 1, rows: 2},
 	{name: "resnet of other sizes", spec: pixels(1, 11, 14, 3), settings: settings{Torso: network.ResNet, Channels: []int{5, 18}, Hidden: []int{}, Activation: "tanh"}, slots: 2, rows: 3},
 	{name: "resnet down to a pixel", spec: pixels(1, 5, 6), settings: settings{Torso: network.ResNet, Channels: []int{4, 3, 6}, Hidden: []int{9}, Activation: "elu"}, slots: 3, rows: 3},
 	{name: "lstm", spec: testkit.FlatSpec(4, 3), settings: settings{Hidden: []int{16}, LSTM: 32}, slots: 4, rows: 9},

@@ -27,6 +27,15 @@ type Network struct {
 // New builds a network for up to rows rows at once, which reads params and accumulates into gradient.
 // Their lengths are the architecture's Len and TrainableLen. With an empty gradient the network only infers.
 func New(dev device.Device, arch *Architecture, rows int, params, gradient device.Buffer) *Network {
+	return build(dev, arch, rows, params, gradient, true)
+}
+
+// NewPolicy builds a network that only acts. It has no value head, and leaves out a separate critic.
+func NewPolicy(dev device.Device, arch *Architecture, rows int, params device.Buffer) *Network {
+	return build(dev, arch, rows, params, device.Buffer{}, false)
+}
+
+func build(dev device.Device, arch *Architecture, rows int, params, gradient device.Buffer, withValue bool) *Network {
 	n := &Network{arch: arch, fields: arch.Layout(0).Fields, dev: dev, params: params, gradient: gradient}
 	if arch.Custom != nil {
 		rows = max(rows, MinRows)
@@ -36,9 +45,14 @@ func New(dev device.Device, arch *Architecture, rows int, params, gradient devic
 		n.inputs = append(n.inputs, b.operand(in.Y).data)
 	}
 	for i := range arch.Layers {
-		n.passes = append(n.passes, b.buildLayer(i)...)
+		if withValue || i < arch.criticFrom || i >= arch.criticTo {
+			n.passes = append(n.passes, b.buildLayer(i)...)
+		}
 	}
-	n.Heads = device.Heads{Policy: b.head(arch.Policy), Value: b.head(arch.Value), LogStd: b.head(arch.LogStd)}
+	n.Heads = device.Heads{Policy: b.head(arch.Policy), LogStd: b.head(arch.LogStd)}
+	if withValue {
+		n.Heads.Value = b.head(arch.Value)
+	}
 	return n
 }
 

@@ -1,6 +1,7 @@
 package network_test
 
 import (
+	"errors"
 	"slices"
 	"testing"
 
@@ -36,6 +37,21 @@ func TestInferenceRowByRowEqualsTheWholeWindow(t *testing.T) {
 			testkit.Must(t, r.ReadState(b, last))
 			testkit.Close(t, "the last state", s.State, last, 0)
 		}
+	})
+}
+
+func TestANetworkThatOnlyActsHasTheSamePolicyAndState(t *testing.T) {
+	eachModel(t, func(t *testing.T, k testModel) {
+		r := k.open(t, 1).perturbed()
+		actor := network.NewPolicy(r.dev, r.arch, r.window.Len(), r.params)
+		actor.Forward(r.window)
+		r.Forward(r.window)
+		heads := actor.Heads
+		heads.Value = r.Heads.Value
+		sameHead(t, r.outputs(heads, r.window.Len()), r.outputs(r.Heads, r.window.Len()), 0)
+		got, want := slices.Clone(r.window.Sequences[0].State), slices.Clone(r.window.Sequences[0].State)
+		testkit.Must(t, errors.Join(actor.ReadState(0, got), r.ReadState(0, want)))
+		testkit.Close(t, "the last state", got, want, 0)
 	})
 }
 

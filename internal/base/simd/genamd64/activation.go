@@ -67,8 +67,10 @@ func derivative() {
 	ret()
 }
 
-func constant(value float32) VecVirtual {
-	bits, v := GP32(), YMM()
+func constant(value float32) VecVirtual { return avx2.constant(value) }
+
+func (w tileShape) constant(value float32) VecVirtual {
+	bits, v := GP32(), w.vector()
 	MOVL(U32(math.Float32bits(value)), bits)
 	VMOVD(bits, v.AsX())
 	VPBROADCASTD(v.AsX(), v)
@@ -77,20 +79,24 @@ func constant(value float32) VecVirtual {
 
 // exponential loads its constants, and returns what replaces x by eˣ. With k the nearest whole number
 // to x / ln 2, that is 2ᵏ times a Taylor series in the remainder, whose error is below 2e-7.
-func exponential() func(x VecVirtual) {
+func exponential(w tileShape) func(x VecVirtual) {
 	const limit, degree = 40, 6 // far from overflow and from denormals
-	lower, upper, log2E, ln2 := constant(-limit), constant(limit), constant(math.Log2E), constant(math.Ln2)
-	terms, factorial := []VecVirtual{constant(1)}, float32(1) // from the first power on
+	lower, upper, log2E, ln2 := w.constant(-limit), w.constant(limit), w.constant(math.Log2E), w.constant(math.Ln2)
+	terms, factorial := []VecVirtual{w.constant(1)}, float32(1) // from the first power on
 	for power := 2; power <= degree; power++ {
 		factorial *= float32(power)
-		terms = append(terms, constant(1/factorial))
+		terms = append(terms, w.constant(1/factorial))
 	}
 	return func(x VecVirtual) {
-		k, sum := YMM(), YMM()
+		k, sum := w.vector(), w.vector()
 		VMAXPS(x, lower, x) // In this order a NaN survives.
 		VMINPS(x, upper, x)
 		VMULPS(log2E, x, k)
-		VROUNDPS(U8(0), k, k)
+		if w.wide() {
+			VRNDSCALEPS(U8(0), k, k)
+		} else {
+			VROUNDPS(U8(0), k, k)
+		}
 		VFNMADD231PS(ln2, k, x)
 		VMOVAPS(terms[degree-1], sum)
 		for i := degree - 2; i >= 0; i-- {
@@ -103,16 +109,17 @@ func exponential() func(x VecVirtual) {
 	}
 }
 
-func logistic() {
-	TEXT("logisticAssembly", NOSPLIT, "func(dst, src *float32, n int, slope, gain, shift float32)")
-	dst, src, exp, one := argument("dst"), argument("src"), exponential(), constant(1)
-	eachVector(func(at func(Register) Mem, _ Register) {
-		v := zero()
-		VFNMADD231PS(at(src), broadcast("slope"), v)
+func logistic(w tileShape) {
+	TEXT("logistic"+w.name, NOSPLIT, "func(dst, src *float32, n int, slope, gain, shift float32)")
+	dst, src, exp, one := argument("dst"), argument("src"), exponential(w), w.constant(1)
+	w.eachVector(func(at func(Register) Mem, _ Register) {
+		v := w.vector()
+		VXORPS(v.AsY(), v.AsY(), v.AsY())
+		VFNMADD231PS(at(src), w.broadcast("slope"), v)
 		exp(v)
 		VADDPS(one, v, v)
-		VDIVPS(v, broadcast("gain"), v)
-		VADDPS(broadcast("shift"), v, v)
+		VDIVPS(v, w.broadcast("gain"), v)
+		VADDPS(w.broadcast("shift"), v, v)
 		VMOVUPS(v, at(dst))
 	})
 	ret()
@@ -120,7 +127,7 @@ func logistic() {
 
 func elu() {
 	TEXT("eluAssembly", NOSPLIT, "func(dst, src *float32, n int)")
-	dst, src, exp, one := argument("dst"), argument("src"), exponential(), constant(1)
+	dst, src, exp, one := argument("dst"), argument("src"), exponential(avx2), constant(1)
 	eachVector(func(at func(Register) Mem, _ Register) {
 		x, below := YMM(), YMM()
 		VMOVUPS(at(src), x)

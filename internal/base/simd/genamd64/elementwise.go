@@ -15,14 +15,16 @@ const (
 	notLess   = U8(5)
 )
 
-// eachVector groups body on the n elements of the arguments, eight at a time. n is a positive
+// eachVector runs body on the n elements of the arguments, a vector at a time. n is a positive
 // multiple of sixteen. at gives the address of the current elements in an array of float32.
-func eachVector(body func(at func(array Register) Mem, i Register)) {
-	i := GP64()
+func eachVector(body func(at func(array Register) Mem, i Register)) { avx2.eachVector(body) }
+
+func (w tileShape) eachVector(body func(at func(array Register) Mem, i Register)) {
+	i, lanes := GP64(), int(w.vector().Size()/4)
 	XORQ(i, i)
-	countDown("vector", argument("n"), 8, func() {
+	countDown("vector", argument("n"), lanes, func() {
 		body(func(array Register) Mem { return Mem{Base: array, Index: i, Scale: 4} }, i)
-		ADDQ(U8(8), i)
+		ADDQ(U8(lanes), i)
 	})
 }
 

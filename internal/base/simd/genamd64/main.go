@@ -35,8 +35,12 @@ func main() {
 	reluBackward()
 	addReLUBackward()
 	derivative()
-	logistic()
+	logistic(avx2)
+	logistic(avx512)
 	elu()
+	multiply()
+	lstmCell()
+	lstmGradient()
 	maxPool()
 	sumSquares()
 	optimizerStep()
@@ -66,8 +70,10 @@ func address(name string) Mem {
 }
 
 // broadcast fills a new vector with a float32 argument.
-func broadcast(name string) VecVirtual {
-	v := YMM()
+func broadcast(name string) VecVirtual { return avx2.broadcast(name) }
+
+func (w tileShape) broadcast(name string) VecVirtual {
+	v := w.vector()
 	VBROADCASTSS(address(name), v)
 	return v
 }

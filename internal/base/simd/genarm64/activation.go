@@ -98,7 +98,7 @@ func exponential() func(x vector) vector {
 }
 
 func logistic() {
-	function("logisticAssembly", "(dst, src *float32, n int, slope, gain, shift float32)")
+	function("logisticNEON", "(dst, src *float32, n int, slope, gain, shift float32)")
 	dst, src, exp, one := argument("dst"), argument("src"), exponential(), constant(1)
 	slope, gain, shift := broadcast("slope"), broadcast("gain"), broadcast("shift")
 	eachVector([]register{dst, src}, func(offset int) {
