@@ -3,7 +3,6 @@ package learner
 import (
 	"slices"
 
-	"github.com/impala/impala/internal/base/arena"
 	"github.com/impala/impala/internal/nn/device"
 	"github.com/impala/impala/internal/rollout/trajectory"
 	"github.com/impala/impala/vtrace"
@@ -24,57 +23,62 @@ type impala struct {
 	vtrace              vtrace.Params
 	costs               device.Costs
 
-	values, logRhos, rewards, discounts device.Buffer
-	vs, advantages                      device.Buffer
+	shards *shards
 }
 
-func newIMPALA(t *trainer, o Options) *impala {
-	forEachRow := func() device.Buffer { return t.dev.Alloc(arena.Activations, o.Rows()) }
-	return &impala{
+func newIMPALA(t *trainer, o Options, params device.Buffer) *impala {
+	a := &impala{
 		trainer: t, unroll: o.Layout.T, microbatch: o.Microbatch,
 		discount: o.Discount, ratioClip: o.RatioClip, vtrace: o.VTrace, costs: o.Costs,
-		values: forEachRow(), logRhos: forEachRow(), rewards: forEachRow(), discounts: forEachRow(),
-		vs: forEachRow(), advantages: forEachRow(),
 	}
+	a.shards = newShards(t, o, params, a.computeGradient)
+	return a
 }
 
 func (a *impala) update(batch []trajectory.Sequence, _ Ring, u *Update) error {
-	a.net.BeginUpdate()
-	for microbatch := range slices.Chunk(batch, a.microbatch) {
-		a.accumulateGradient(microbatch)
+	if err := a.shards.computeGradient(batch, u); err != nil {
+		return err
 	}
 	u.Trained = countSteps(batch)
 	return a.applyGradient(u)
 }
 
+// computeGradient gives a shard the gradient of the loss over its part of the batch.
+func (a *impala) computeGradient(s *shard, part []trajectory.Sequence) {
+	s.net.BeginUpdate()
+	for microbatch := range slices.Chunk(part, a.microbatch) {
+		a.accumulateGradient(s, microbatch)
+	}
+}
+
 // accumulateGradient adds the gradient of the loss over B trajectories of T steps. Each has the observations
 // xₜ, the actions aₜ, their log-probabilities under the behaviour policy μ, and the rewards rₜ.
-func (a *impala) accumulateGradient(trajectories []trajectory.Sequence) {
+func (a *impala) accumulateGradient(s *shard, trajectories []trajectory.Sequence) {
 	window := trajectory.Window{Sequences: trajectories, Rows: a.unroll + 1}
-	a.net.Forward(window) // π(·|xₜ) and V(xₜ), [T+1, B]
+	s.net.Forward(window) // π(·|xₜ) and V(xₜ), [T+1, B]
 
 	evaluation := device.Evaluation{
-		Values:    a.values,    // V(xₜ), [T+1, B]
-		LogRhos:   a.logRhos,   // log π(aₜ|xₜ) − log μ(aₜ|xₜ), [T, B]
-		Rewards:   a.rewards,   // rₜ, scaled and clipped, [T, B]
-		Discounts: a.discounts, // γ, or 0 where an episode ends, [T, B]
+		Values:    s.values,    // V(xₜ), [T+1, B]
+		LogRhos:   s.logRhos,   // log π(aₜ|xₜ) − log μ(aₜ|xₜ), [T, B]
+		Rewards:   s.rewards,   // rₜ, scaled and clipped, [T, B]
+		Discounts: s.discounts, // γ, or 0 where an episode ends, [T, B]
 	}
-	a.dev.Evaluate(a.net.Heads, evaluation, a.discount)
+	s.dev.Evaluate(s.net.Heads, evaluation, a.discount)
 	if a.returns.Known() {
-		a.dev.NormalizeRewards(evaluation, a.returns.Scale())
+		s.dev.NormalizeRewards(evaluation, a.returns.Scale())
 	}
 
 	returns := device.Returns{
-		Targets:    a.vs,         // vₜ, for the value loss, [T, B]
-		Advantages: a.advantages, // Aₜ, for the policy gradient, [T, B]
+		Targets:    s.vs,         // vₜ, for the value loss, [T, B]
+		Advantages: s.advantages, // Aₜ, for the policy gradient, [T, B]
 	}
 	trace := device.VTrace{Evaluation: evaluation, Returns: returns}
-	a.dev.VTrace(a.vtrace, trace)
+	s.dev.VTrace(a.vtrace, trace)
 	if a.ratioClip > 0 {
-		a.dev.ClipAdvantages(trace, a.ratioClip)
+		s.dev.ClipAdvantages(trace, a.ratioClip)
 	}
 
-	a.dev.Loss(a.net.Heads, returns, a.costs)
-	a.modelLoss += a.net.ModelLoss(window, 1)
-	a.net.Backward(a.unroll * len(trajectories)) // the last row only bootstraps
+	s.dev.Loss(s.net.Heads, returns, a.costs)
+	s.modelLoss += s.net.ModelLoss(window, 1)
+	s.net.Backward(a.unroll * len(trajectories)) // the last row only bootstraps
 }

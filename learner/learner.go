@@ -90,7 +90,7 @@ func New(a *arena.Arena, dev device.Device, o Options) *Learner {
 	if o.PPO != nil {
 		l.algorithm = newPPO(a, &l.trainer, o, l.random.Rand)
 	} else {
-		l.algorithm = newIMPALA(&l.trainer, o)
+		l.algorithm = newIMPALA(&l.trainer, o, l.params)
 	}
 	return l
 }

@@ -41,13 +41,16 @@ func newHarness(t *testing.T, spec envs.Spec, optimizer Optimizer, microbatch, t
 	return newHarnessWith(t, spec, network.Settings{Hidden: []int{24, 10}}, optimizer, microbatch, threads)
 }
 
-func newHarnessWith(t *testing.T, spec envs.Spec, model network.Settings, optimizer Optimizer, microbatch, threads int) harness {
+func newHarnessWith(t *testing.T, spec envs.Spec, model network.Settings, optimizer Optimizer, microbatch, threads int, changes ...func(*Options)) harness {
 	arch, err := network.NewArchitecture(spec, model)
 	testkit.Must(t, err)
 	o := Options{
 		Layout: arch.Layout(unroll), Architecture: arch, Batch: batch, Microbatch: microbatch,
 		Discount: 0.9, Rewards: Rewards{Scale: 1, Clip: 1}, VTrace: vtrace.Params{RhoBar: 1, PGRhoBar: 1, CBar: 1, Lambda: 1},
 		Costs: device.Costs{Baseline: 0.5, Entropy: 0.01}, Optimizer: optimizer,
+	}
+	for _, change := range changes {
+		change(&o)
 	}
 	a := testkit.Arena(t)
 	dev := cpu.New(a, o.Layout, o.Rows(), threads)
@@ -105,8 +108,8 @@ func TestGradientMatchesFiniteDifferencesOfTheLoss(t *testing.T) {
 		defer func(was float32) { params[i] = was }(params[i])
 		params[i] += shift
 		r.net.Forward(r.pool.Window(unroll + 1))
-		algorithm := r.algorithm.(*impala)
-		r.cpu.Loss(r.net.Heads, device.Returns{Targets: algorithm.vs, Advantages: algorithm.advantages}, r.options.Costs)
+		shard := r.algorithm.(*impala).shards.all[0]
+		r.cpu.Loss(r.net.Heads, device.Returns{Targets: shard.vs, Advantages: shard.advantages}, r.options.Costs)
 		totals, err := r.cpu.Sync()
 		testkit.Must(t, err)
 		return totals.PolicyLoss + 0.5*totals.BaselineLoss + 0.01*totals.EntropyLoss
@@ -224,7 +227,7 @@ func TestVerifyRefusesAWeightThatNoOutputShows(t *testing.T) {
 }
 
 func TestSteadyStateAllocatesNothing(t *testing.T) {
-	for _, r := range []harness{newHarness(t, vector, rmsprop, 3, 1), newHarness(t, pixels, adam, 3, 3)} {
+	for _, r := range []harness{newHarness(t, vector, rmsprop, 3, 1), newHarness(t, pixels, adam, 3, 3), newSharded(t, 3, 3)} {
 		ring, producers := testkit.Ring(t, shm.Geometry{Producers: 1, Vector: batch, Batch: batch, SlotBytes: r.pool.Layout.Bytes})
 		copy(ring.Pool(), slices.Repeat(r.pool.Bytes(), 2))
 		vector := make([]int32, batch)

@@ -14,7 +14,9 @@ type Options struct {
 	Architecture *network.Architecture
 	Seed         uint64
 	Batch        int // trajectories in an update, the replayed among them
-	Microbatch   int // trajectories or, for PPO, sequences on the device at once
+	Microbatch   int // trajectories or, for PPO, sequences on the device at once, in each shard
+	// Shards is into how many parts IMPALA cuts a batch, each for a thread of a CPU. 0 is as 1.
+	Shards int
 
 	Discount    float32
 	Rewards     Rewards

@@ -84,7 +84,36 @@ func microbatchSteps(c *config.Config, arch *network.Architecture, d Device) int
 	case d.OnGPU:
 		return gpuMicrobatchSteps(c, cuda.Microbatch(arch.RowBytes()))
 	}
+	if shards := learnerShards(c, arch, d); shards > 1 {
+		return shards * shardMicrobatchSteps(c, arch.RowBytes())
+	}
 	return cpuMicrobatchSteps(c, d.Threads, arch.RowBytes())
+}
+
+// learnerShards returns how many threads take a part of the batch each. The layers of a larger network are split among the
+// threads instead, which needs no copies of the gradient. Shards change the rounding, so a reproducible schedule has none.
+func learnerShards(c *config.Config, arch *network.Architecture, d Device) int {
+	const maxParameters, maxFLOP = 512 << 10, 4 << 20 // the latter for each step
+	const minFLOP = 2 << 20                           // of a shard in an update, which is worth waking a thread for
+	if d.OnGPU || c.Algorithm.Kind != config.IMPALA || c.Learner.Schedule == schedule.LockstepName {
+		return 1
+	}
+	_, flop := arch.FLOP()
+	if arch.Custom != nil || arch.Len() > maxParameters || flop > maxFLOP {
+		return 1
+	}
+	return max(1, min(d.Threads, c.Learner.Batch, arena.Product(c.Learner.Batch, c.Learner.Unroll, flop)/minFLOP))
+}
+
+// shardMicrobatchSteps is enough for a shard's matrix products to have whole tiles. In a recurrent core, those have
+// a row for each trajectory.
+func shardMicrobatchSteps(c *config.Config, bytesPerStep int) int {
+	const minSteps, recurrentTrajectories, maxBytes = 80, 6, 4 << 20
+	steps := minSteps
+	if c.Model.Recurrent() {
+		steps = max(steps, recurrentTrajectories*c.Learner.Unroll)
+	}
+	return max(c.Learner.Unroll, min(steps, maxBytes/bytesPerStep))
 }
 
 // cpuMicrobatchSteps gives each thread some work, for a network whose activations take so many bytes for each step.

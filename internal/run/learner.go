@@ -22,6 +22,8 @@ type Learner struct {
 func resolveLearner(c *config.Config, p Policy, d Device) Learner {
 	l := Learner{Device: d, SequenceSteps: c.SequenceSteps(), MinibatchSequences: minibatchSequences(c)}
 	l.MicrobatchSequences = max(1, min(c.Learner.MicrobatchSteps/l.SequenceSteps, l.MinibatchSequences))
+	shards := min(learnerShards(c, p.Architecture, d), l.MicrobatchSequences)
+	l.MicrobatchSequences -= l.MicrobatchSequences % shards
 	l.MicrobatchSteps = l.MicrobatchSequences * l.SequenceSteps
 
 	a := c.Algorithm
@@ -30,7 +32,8 @@ func resolveLearner(c *config.Config, p Policy, d Device) Learner {
 		Layout:       p.Layout,
 		Architecture: p.Architecture,
 		Batch:        c.Learner.Batch,
-		Microbatch:   l.MicrobatchSequences,
+		Microbatch:   l.MicrobatchSequences / shards,
+		Shards:       shards,
 		Discount:     float32(a.Discount),
 		Rewards:      learner.Rewards{Scale: a.RewardScale, Clip: a.RewardClip},
 		VTrace:       vtrace.Params{RhoBar: float32(a.RhoBar), PGRhoBar: float32(a.PGRhoBar), CBar: float32(a.CBar), Lambda: float32(a.Lambda)},

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/impala/impala/cuda"
+	"github.com/impala/impala/envs"
 	_ "github.com/impala/impala/envs/cartpole"
 	"github.com/impala/impala/internal/config"
 	"github.com/impala/impala/internal/rollout/schedule"
@@ -107,7 +108,7 @@ func TestAGPUTakesABatchThatIsTooLargeInEqualParts(t *testing.T) {
 	c := load(t, "")
 	for maxSteps, wantTrajectories := range map[int]int{1: 1, 200: 8, 320: 16, 639: 16, 640: 32, 9999: 32} {
 		complete := c.Complete(config.Derived{MicrobatchSteps: gpuMicrobatchSteps(c, maxSteps)})
-		if got := resolveLearner(complete, Policy{}, Device{}).MicrobatchSequences; got != wantTrajectories {
+		if got := resolveLearner(complete, Policy{}, Device{OnGPU: true}).MicrobatchSequences; got != wantTrajectories {
 			t.Errorf("with room for %d steps, a microbatch has %d trajectories, want %d", maxSteps, got, wantTrajectories)
 		}
 	}
@@ -118,7 +119,7 @@ func TestANodeFitsItsOwnActors(t *testing.T) {
 		override string
 		cpus     int
 		want     string
-	}{{"actors.count=0", 2, "{2 16 10 1m0s}"}, {"actors.count=5", 16, "{16 2 10 1m0s}"}, {"seed=2", 128, "{128 1 10 1m0s}"}, {"actors.envs=8", 64, "{12 8 10 1m0s}"}} {
+	}{{"actors.count=0", 2, "{2 16 float32 10 1m0s}"}, {"actors.count=5", 16, "{16 2 float32 10 1m0s}"}, {"seed=2", 128, "{128 1 float32 10 1m0s}"}, {"actors.envs=8", 64, "{12 8 float32 10 1m0s}"}} {
 		node := resolveNode(t, "cluster.listen=:0 memory.limit=1GB "+c.override, c.cpus).Config
 		if fmt.Sprint(node.Actors) != c.want || node.Memory.Limit != 0 {
 			t.Errorf("%+v gives %+v and %+v", c, node.Actors, node.Memory)
@@ -189,5 +190,26 @@ func TestPPOCutsAMinibatchIntoSequencesThatDivideATrajectory(t *testing.T) {
 	l := resolve(t, load(t, "algorithm=ppo model.lstm=4 learner.unroll=100"), Host{CPUs: 2}).Learner
 	if l.SequenceSteps != 25 || l.MinibatchSequences != 2 || l.MicrobatchSequences != 2 || l.MicrobatchSteps != 50 {
 		t.Errorf("got %+v", l)
+	}
+}
+
+func TestOnlyASmallNetworkHasShards(t *testing.T) {
+	for _, c := range []struct {
+		env                       envs.Spec
+		overrides                 string
+		wantShards, wantSequences int // the latter in each shard's microbatch
+	}{
+		{observing(vector), "", 4, 4},
+		{observing(vector), "model.lstm=32", 4, 6},
+		{observing(vector), "learner.microbatch=60", 3, 1},
+		{observing(vector), "learner.batch=1", 1, 1},
+		{observing(vector), "learner.schedule=lockstep", 1, 8},
+		{testkit.Atari, "", 1, 4},
+	} {
+		s, err := Resolve(load(t, "learner.threads=4 "+c.overrides), c.env, Host{CPUs: 8})
+		testkit.Must(t, err)
+		if o := s.Learner.Options; o.Shards != c.wantShards || o.Microbatch != c.wantSequences {
+			t.Errorf("%v with %q has %d shards of %d sequences", c.env.Observation, c.overrides, o.Shards, o.Microbatch)
+		}
 	}
 }
