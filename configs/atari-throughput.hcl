@@ -1,7 +1,5 @@
 # Atari with no replay, for the most frames a second: on a GPU, with many nodes, or in a benchmark.
 
-defaults = 1 # these settings were tuned with the fixed defaults
-
 steps = 10e6 # 40M frames
 
 env "atari" {
@@ -13,8 +11,11 @@ model {
 }
 
 algorithm "impala" {
-  discount     = 0.99
-  entropy_cost = 0.01
+  discount          = 0.99
+  entropy_cost      = 0.01
+  lambda            = 1
+  ratio_clip        = 0
+  normalize_returns = false # the rewards are clipped
 }
 
 optimizer "adam" {

@@ -19,9 +19,9 @@ var (
 	replayKeys    = []string{"replay.slots", "replay.fraction"}
 )
 
-// MayBeChosen reports whether a key is one of those.
+// MayBeChosen reports whether a key is one of those, or the actors' precision, which follows the host too.
 func MayBeChosen(key string) bool {
-	return slices.Contains(slices.Concat(networkKeys, returnKeys, lossKeys, optimizerKeys, batchKeys, replayKeys), key)
+	return key == "actors.precision" || slices.Contains(slices.Concat(networkKeys, returnKeys, lossKeys, optimizerKeys, batchKeys, replayKeys), key)
 }
 
 // Resuming loads the config again, for the continuation of a run that had a complete config.
@@ -29,6 +29,11 @@ func (c *Config) Resuming(run *Config) (*Config, error) {
 	o := c.origin
 	o.resumed = run
 	return o.load()
+}
+
+// ResumesFloat32Actors reports whether the config continues a run whose actors inferred in float32.
+func (c *Config) ResumesFloat32Actors() bool {
+	return c.origin.resumed != nil && c.origin.resumed.Actors.Precision != Int8
 }
 
 // StartingFrom loads the config again, for a new run that starts from the weights of one that had a complete config.

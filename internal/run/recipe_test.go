@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
@@ -123,7 +124,10 @@ func checkPromises(t *testing.T, c *config.Config, env envs.Spec) {
 	}
 	elsewhere, err := Resolve(c, env, Host{CPUs: 64})
 	testkit.Must(t, err)
-	if !reflect.DeepEqual(elsewhere.Config.Choices(), s.Config.Choices()) {
+	ofAnyHost := func(s *Spec) []config.Choice { // The actors' precision follows the host, as their number does.
+		return slices.DeleteFunc(s.Config.Choices(), func(c config.Choice) bool { return c.Values["actors.precision"] != nil })
+	}
+	if !reflect.DeepEqual(ofAnyHost(elsewhere), ofAnyHost(s)) {
 		t.Errorf("another host has %v, and not %v", elsewhere.Config.Choices(), s.Config.Choices())
 	}
 
