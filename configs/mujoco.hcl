@@ -8,12 +8,13 @@ env "gymnasium" {
 }
 
 model {
-  log_std = -1
+  log_std = -0.3
 }
 
+# With a shorter horizon, a lunge that ends in a fall looks as good as a gait.
 algorithm "impala" {
+  discount     = 0.995
   entropy_cost = 0
-  lambda       = 0.9
 }
 
 optimizer "adam" {
