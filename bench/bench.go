@@ -39,15 +39,23 @@ type Report struct {
 	Threads           int     `json:"threads"`
 }
 
-// Measure trains a config afresh for each repeat. The stages are measured before and after each, so that the
-// drift of a shared machine falls on a run and on its ceiling alike.
+// Measure trains a config afresh for each repeat.
 func Measure(ctx context.Context, c *config.Config, o Options) (*Report, error) {
 	s, err := prepare(ctx, c)
 	if err != nil {
 		return nil, err
 	}
+	r := s.newReport()
+	if err := s.addRepeats(ctx, r, o); err != nil {
+		return nil, err
+	}
+	return r, nil
+}
+
+// newReport returns a report with no repeats.
+func (s subject) newReport() *Report {
 	frameSkip := max(s.spec.Env.Spec.FrameSkip, 1)
-	r := &Report{
+	return &Report{
 		SlotBytesPerFrame: s.plan.BytesPerStep / float64(frameSkip),
 		PlannedBytes:      s.plan.HostBytes,
 		FLOPPerStep:       flopPerStep(s.spec),
@@ -59,25 +67,30 @@ func Measure(ctx context.Context, c *config.Config, o Options) (*Report, error) 
 		Envs:              s.spec.Actors.EnvsEach,
 		Threads:           s.spec.Learner.Device.Threads,
 	}
+}
+
+// addRepeats measures the stages before and after each repeat, so that the drift of a shared machine falls on a run
+// and on its ceiling alike.
+func (s subject) addRepeats(ctx context.Context, r *Report, o Options) error {
 	before, err := s.stages(ctx, o.Duration/10)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	for repeat := range o.Repeats {
 		whole, err := s.train(ctx, o.Duration)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		after, err := s.stages(ctx, o.Duration/10)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		r.Repeats = append(r.Repeats, r.combine(whole, medians([]Stages{before, after})))
 		before = after
 		hclog.FromContext(ctx).Info("measured", "repeat", fmt.Sprint(repeat+1, "/", o.Repeats), "steps_per_second", int(whole.StepsPerSecond))
 	}
 	r.Figures = medians(r.Repeats)
-	return r, nil
+	return nil
 }
 
 // subject is a run that fits this host.
@@ -88,15 +101,27 @@ type subject struct {
 
 // prepare resolves and plans a config, without the settings that would end its run or open a port.
 func prepare(ctx context.Context, c *config.Config) (subject, error) {
-	here := run.LocalHost()
-	if run.ResolveActors(c, here, c.Learner.OnGPU()).Count == 0 {
+	if run.ResolveActors(c, run.LocalHost(), c.Learner.OnGPU()).Count == 0 {
 		return subject{}, c.Problem("actors.count", "bench measures this host alone, so it needs actors here")
 	}
 	c, err := endless(ctx, c)
 	if err != nil {
 		return subject{}, err
 	}
-	spec, err := run.Probe(ctx, c, here)
+	return newSubject(ctx, c)
+}
+
+// with returns the same run with some other settings.
+func (s subject) with(ctx context.Context, overrides ...string) (subject, error) {
+	c, err := s.spec.Config.With(overrides)
+	if err != nil {
+		return subject{}, err
+	}
+	return newSubject(ctx, c)
+}
+
+func newSubject(ctx context.Context, c *config.Config) (subject, error) {
+	spec, err := run.Probe(ctx, c, run.LocalHost())
 	if err != nil {
 		return subject{}, err
 	}

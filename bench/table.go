@@ -29,6 +29,14 @@ func percent(v float64) string { return fmt.Sprintf("%.0f%%", 100*v) }
 func micros(v float64) string  { return number(1e6 * v) }
 func size(v float64) string    { return arena.Size(int(v)) }
 
+// knownPercent writes a dash for the 0 of a share that this system or this config cannot give.
+func knownPercent(v float64) string {
+	if v == 0 {
+		return "-"
+	}
+	return percent(v)
+}
+
 // spread returns the median and the range of a figure, as two cells.
 func spread[T any](repeats []T, figure func(T) float64, format func(float64) string) string {
 	values := each(repeats, figure)
@@ -39,10 +47,15 @@ func spread[T any](repeats []T, figure func(T) float64, format func(float64) str
 	return fmt.Sprintf("%10s\t%s to %s", format(median(values)), low, high)
 }
 
+// conditions returns the line that says what was measured.
+func (r *Report) conditions() string {
+	return fmt.Sprintf("%d actors of %d envs, a learner on %s with %d threads; %d CPUs with %s kernels; %d repeats",
+		r.Actors, r.Envs, r.Device, r.Threads, r.CPUs, r.Kernels, len(r.Repeats))
+}
+
 // Print writes the report as a table. It leaves out what this system or this config cannot give.
 func (r *Report) Print(out io.Writer) error {
-	fmt.Fprintf(out, "%d actors of %d envs, a learner on %s with %d threads; %d CPUs with %s kernels; %d repeats\n",
-		r.Actors, r.Envs, r.Device, r.Threads, r.CPUs, r.Kernels, len(r.Repeats))
+	fmt.Fprintln(out, r.conditions())
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	heading := func(text string) { fmt.Fprintf(table, "\t\t\n%s\t%10s\trange\n", text, "median") }
 	row := func(name string, format func(float64) string, figure func(Figures) float64) {
@@ -87,6 +100,26 @@ func (r *Report) Print(out io.Writer) error {
 		row(humanize.SIWithDigits(r.FLOPPerStep, 1, "FLOP")+" at a core's peak of "+humanize.SIWithDigits(r.Peak, 0, "FLOP/s"), micros,
 			func(f Figures) float64 { return r.FLOPPerStep / f.Peak })
 	}
+	return table.Flush()
+}
+
+// Print writes the suite as a table of its games, and then the headline.
+func (s *Suite) Print(out io.Writer) error {
+	fmt.Fprintf(out, "%s\n\n", s.Games[0].conditions())
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	fmt.Fprintf(table, "game\t%10s\trange\t%10s\trange\tCPU µs a step: learner, actors, env workers\n", "steps/s", "of ceiling")
+	for _, g := range s.Games {
+		rate := spread(g.Repeats, func(f Figures) float64 { return f.StepsPerSecond }, number)
+		share := spread(g.Repeats, func(f Figures) float64 { return f.CeilingShare }, knownPercent)
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s, %s, %s\n", g.Name, rate, share, micros(g.LearnerCPU), micros(g.ActorsCPU), micros(g.WorkersCPU))
+	}
+	headline := func(name string, rate, share float64) {
+		fmt.Fprintf(table, "%s\t%10s\t\t%10s\t\t\n", name, number(rate), knownPercent(share))
+	}
+	fmt.Fprint(table, "\t\t\t\t\t\n")
+	headline("geometric mean", s.StepsPerSecond, s.CeilingShare)
+	slowest := s.slowest()
+	headline("slowest: "+slowest.Name, slowest.StepsPerSecond, slowest.CeilingShare)
 	return table.Flush()
 }
 

@@ -24,9 +24,6 @@ func (s subject) train(ctx context.Context, duration time.Duration) (whole Whole
 		return whole, err
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
-	// A run changes the memory limit and GOMAXPROCS, so both are restored.
-	defer debug.SetMemoryLimit(debug.SetMemoryLimit(-1))
-	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
 
 	ctx, stop := context.WithCancelCause(quiet(ctx))
 	defer stop(nil)
@@ -36,7 +33,7 @@ func (s subject) train(ctx context.Context, duration time.Duration) (whole Whole
 		cycleUpdates: int64(arena.CeilDiv(s.spec.Actors.Envs(), s.spec.Ring.Batch)),
 	}
 	peak := 0
-	_, err = train.Train(ctx, s.spec, train.Options{
+	_, err = s.runHere(ctx, train.Options{
 		Out: dir,
 		Watch: func(line metrics.Line, _ bool) {
 			if line.MemoryBytes != nil {
@@ -55,6 +52,13 @@ func (s subject) train(ctx context.Context, duration time.Duration) (whole Whole
 	}
 	whole.PeakMemoryBytes = float64(peak)
 	return whole, err
+}
+
+// runHere trains in this process. A run changes the memory limit and GOMAXPROCS, so both are restored.
+func (s subject) runHere(ctx context.Context, o train.Options) (train.Result, error) {
+	defer debug.SetMemoryLimit(debug.SetMemoryLimit(-1))
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
+	return train.Train(ctx, s.spec, o)
 }
 
 // measurement sums a run's updates after its warm-up.

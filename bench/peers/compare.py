@@ -4,148 +4,169 @@ from __future__ import annotations
 
 import argparse
 import functools
+import json
 import math
+import os
+import re
 import signal
-import statistics
+import subprocess
 import sys
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
 
+import candidates
+import measures
+import tables
 import watch
-from candidates import CORES, TARGET, TASKS, Candidate
+from candidates import CORES, Candidate, Candidates
+from measures import Results
 
-Results = dict[str, float]  # The keys are headings, and the first is the main result.
+Measure = Callable[[Candidate, int], Results]
+Workloads = dict[str, Candidates]  # Atari has one for each game, and any other task has one.
 
-MIB = 1 << 20
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    add("mode", choices=["compare", "tune"], help="tune: only the peers' rates")
+    add("task", choices=["atari", "cartpole", "lstm", "pendulum"])
+    add("peers", nargs="*", help="from candidates.py; by default, all but the release")
+    add("--games", nargs="+", default=["pong"], help="as ALE names its ROMs")
+    add("--train-steps", type=int, default=0, help="of impala's policy for each game, beforehand")
+    add("--set", action="append", default=[], metavar="KEY=VALUE", help="a setting for impala")
+    add("--avx512", choices=["on", "off"], default="on", help="off holds every candidate to AVX2")
+    add("--rounds", type=int, default=1)
+    add("--warm-up", type=int, default=3200, help="steps before a rate's window")
+    add("--seconds", type=float, default=15, help="the least length of that window")
+    add("--results", type=Path, required=True, help="a file that gets a line of JSON for each run")
+    args = parser.parse_args()
+    if args.rounds < 1 or not args.seconds > 0 or args.train_steps < 0:
+        parser.error("--rounds and --seconds must be above 0, and --train-steps 0 or more")
+    return args
 
 
-def rate(candidate: Candidate, seed: int, warm_up: int, seconds: float) -> Results:
-    """The window starts and ends with an update, so that it holds no part of one."""
+def workloads_of(args: argparse.Namespace) -> Workloads:
+    if args.task == "atari":
+        return {game: candidates.atari(args.set, game, args.train_steps) for game in args.games}
+    if args.task == "cartpole":
+        return {args.task: candidates.cartpole(args.set)}
+    if args.task == "lstm":
+        return {args.task: candidates.lstm(args.set)}
+    return {args.task: candidates.pendulum(args.set, args.avx512)}
 
-    def steady(samples: list[watch.Sample]) -> list[watch.Sample]:
-        return [sample for sample in samples if sample.steps >= warm_up]
 
-    def done(samples: list[watch.Sample]) -> bool:
-        window = steady(samples)
-        return bool(window) and window[-1].seconds - window[0].seconds >= seconds
+def measure_of(args: argparse.Namespace) -> Measure:
+    if args.task == "pendulum":
+        return measures.cpu_time
+    if args.task == "cartpole" and args.mode == "compare":
+        return measures.solve
+    return functools.partial(measures.rate, warm_up=args.warm_up, seconds=args.seconds)
 
-    run = watch.run(candidate, seed, done)
-    if not done(run.samples):
-        raise watch.Failed(f"{' '.join(candidate.command)} finished early: lower --seconds")
-    first, *_, last = steady(run.samples)
-    steps = last.steps - first.steps
-    return {
-        "steps/s": steps / (last.seconds - first.seconds),
-        "peak MiB": run.peak_bytes / MIB,
-        "CPU µs a step": 1e6 * (last.cpu_seconds - first.cpu_seconds) / steps,
+
+def choose_peers(wanted: list[str], known: Candidates) -> list[str]:
+    """Returns those that are installed, and names the others."""
+    peers = [name for name in known if name != "impala"]
+    for name in wanted:
+        if name not in peers:
+            sys.exit(f"this task has no peer {name!r}: choose from {', '.join(peers)}")
+    chosen = []
+    for name in wanted or [name for name in peers if name != candidates.RELEASE]:
+        installation = known[name].installation
+        if installation is None or installation.result.exists():
+            chosen.append(name)
+        elif log := watch.read_text(installation.log):
+            print(f"{name} was not tried, since its installation failed:\n{log[-2000:]}")
+        else:
+            print(f"{name} was not tried, since `make small-peers-tools` has not installed it")
+    return chosen
+
+
+def prepare(workloads: Workloads, names: list[str]) -> None:
+    for title, known in workloads.items():
+        for name in names:
+            if command := known[name].preparation:
+                print(f"preparing {name} for {title}", flush=True)
+                ended = subprocess.run(command, capture_output=True, text=True)
+                if ended.returncode != 0:
+                    raise watch.Failed(f"{ended.stderr[-4000:]}\n{' '.join(command)}: it failed")
+
+
+def turns(titles: list[str], names: list[str], rounds: int) -> Iterator[tuple[int, str, str]]:
+    """Yields a seed, a workload and a candidate. Round n has seed n, and goes through every
+    workload. The candidates' order rotates, so that none always goes first.
+    """
+    for n in range(rounds):
+        for index, title in enumerate(titles):
+            first = (n + index) % len(names)
+            for name in names[first:] + names[:first]:
+                yield n + 1, title, name
+
+
+def cpu_name() -> str:
+    """A virtual machine's CPU may have no more of a name than Xeon, so the model is added."""
+    fields = dict(re.findall(r"^(.+?)\t+: (.*)$", watch.read_text("/proc/cpuinfo"), re.MULTILINE))
+    return f"{fields.get('model name', 'an unnamed CPU')} (model {fields.get('model', 'unknown')})"
+
+
+def record(path: Path, run: dict[str, object], results: Results) -> None:
+    finite = {key: value if math.isfinite(value) else None for key, value in results.items()}
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("a", encoding="utf-8") as file:
+        print(json.dumps({**run, **finite}, ensure_ascii=False), file=file)
+
+
+def run_rounds(
+    args: argparse.Namespace, workloads: Workloads, names: list[str]
+) -> dict[str, tables.Rounds]:
+    """Prints and records each result as it comes."""
+    measure = measure_of(args)
+    conditions = {
+        "began": time.strftime("%Y-%m-%dT%H:%M:%S"),
+        "cpu": cpu_name(),
+        "cores": CORES,
+        "avx512": args.avx512,
+        "set": args.set,
     }
-
-
-def solve(candidate: Candidate, seed: int) -> Results:
-    """A run whose budget ends short of the target takes forever."""
-
-    def solved(samples: list[watch.Sample]) -> bool:
-        last = samples[-1]
-        return last.episodes >= 100 and last.return_mean is not None and last.return_mean >= TARGET
-
-    run = watch.run(candidate, seed, solved)
-    last, reached = run.samples[-1], solved(run.samples)
-    return {
-        f"seconds to {TARGET}": last.seconds if reached else math.inf,
-        "peak MiB": run.peak_bytes / MIB,
-        f"steps to {TARGET}": last.steps if reached else math.inf,
-    }
-
-
-def number(value: float) -> str:
-    if math.isfinite(value):
-        return f"{value:,.{0 if value >= 100 else 2}f}"
-    return "never"
-
-
-def median_and_range(values: list[float]) -> str:
-    return f"{number(statistics.median(values))} ({number(min(values))} to {number(max(values))})"
-
-
-def row(name: str, cells: list[str]) -> None:
-    print(f"{name:<20}" + "".join(f"{cell:>32}" for cell in cells), flush=True)
-
-
-def ratio(numerators: list[float], denominators: list[float]) -> str:
-    """Returns the ratio of the medians, and its range over the rounds in which both are finite."""
-    medians = statistics.median(numerators), statistics.median(denominators)
-    rounds = [a / b for a, b in zip(numerators, denominators) if math.isfinite(a + b)]
-    if math.isinf(sum(medians)):
-        return "none"
-    return f"{number(medians[0] / medians[1])} ({number(min(rounds))} to {number(max(rounds))})"
-
-
-def summarize(results: dict[str, list[Results]]) -> None:
-    headings = list(results["impala"][0])
-    columns = {name: {h: [r[h] for r in runs] for h in headings} for name, runs in results.items()}
-    print()
-    row("median (range)", headings)
-    for name, column in columns.items():
-        row(name, [median_and_range(column[h]) for h in headings])
-    print()
-    row("impala against", ["times as fast", "times less memory"])
-    ours, result = columns.pop("impala"), headings[0]
-    for name, theirs in columns.items():
-        faster, slower = (ours, theirs) if result == "steps/s" else (theirs, ours)
-        speed = ratio(faster[result], slower[result])
-        row(name, [speed, ratio(theirs["peak MiB"], ours["peak MiB"])])
-
-
-def rounds(
-    candidates: dict[str, Candidate], count: int, measure: Callable[[Candidate, int], Results]
-) -> dict[str, list[Results]]:
-    """Round n has seed n, and starts with the nth candidate, so that none always goes first."""
-    results: dict[str, list[Results]] = {name: [] for name in candidates}
-    names = list(candidates)
-    for n in range(count):
-        for name in names[n % len(names) :] + names[: n % len(names)]:
-            measured = measure(candidates[name], n + 1)
-            if not any(results.values()):
-                row("round", list(measured))
-            results[name].append(measured)
-            row(f"{n + 1} {name}", [number(value) for value in measured.values()])
+    results: dict[str, tables.Rounds] = {title: {name: [] for name in names} for title in workloads}
+    for turn, (seed, title, name) in enumerate(turns(list(workloads), names, args.rounds)):
+        measured = measure(workloads[title][name], seed)
+        results[title][name].append(measured)
+        if turn == 0:
+            tables.row("round", measured)
+        tables.row(f"{seed} {title} {name}", map(tables.number, measured.values()))
+        run = {**conditions, "round": seed, "workload": title, "candidate": name}
+        record(args.results, run, measured)
     return results
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("mode", choices=["compare", "tune"], help="tune: only the peers' rates")
-    parser.add_argument("task", choices=list(TASKS))
-    parser.add_argument("peers", nargs="*", help="from candidates.py; by default, all")
-    parser.add_argument("--rounds", type=int, default=1)
-    parser.add_argument("--warm-up", type=int, default=3200, help="steps before a rate's window")
-    parser.add_argument("--seconds", type=float, default=15, help="the least length of that window")
-    args = parser.parse_args()
-
-    known = [name for name in TASKS[args.task] if name != "impala"]
-    for name in args.peers:
-        if name not in known:
-            parser.error(f"{args.task} has no peer {name!r}: choose from {', '.join(known)}")
-    if args.rounds < 1 or not args.seconds > 0:
-        parser.error("--rounds and --seconds must be above 0")
+    args = parse_arguments()
     # Either signal ends the run that is going on. A shell's background job starts with SIGINT
     # ignored, which the candidates would inherit.
     for signum in (signal.SIGINT, signal.SIGTERM):
         signal.signal(signum, lambda number, _: sys.exit(128 + number))
+    if args.avx512 == "off":
+        os.environ.update(candidates.WITHOUT_AVX512)
 
-    comparing = args.mode == "compare"
-    names = args.peers or known
-    if comparing:
+    vectors = ", with AVX-512 turned off" if args.avx512 == "off" else ""
+    print(f"\n{args.task}, on {CORES} cores of {cpu_name()}{vectors}")
+    workloads = workloads_of(args)
+    names = choose_peers(args.peers, next(iter(workloads.values())))
+    if not names:
+        return
+    if args.mode == "compare":
         names = ["impala", *names]
-    candidates = {name: TASKS[args.task][name] for name in names}
-    steady = functools.partial(rate, warm_up=args.warm_up, seconds=args.seconds)
-    print(f"\n{args.task}, on {CORES} cores")
     try:
-        measure = solve if comparing and args.task == "cartpole" else steady
-        results = rounds(candidates, args.rounds, measure)
+        prepare(workloads, names)
+        results = run_rounds(args, workloads, names)
     except watch.Failed as failure:
         sys.exit(str(failure))
-    if comparing:
-        summarize(results)
+    if args.mode == "compare":
+        for title, rounds in results.items():
+            tables.print_workload(title, rounds)
+        if len(results) > 1:
+            tables.print_suite(results)
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ import contextlib
 import ctypes
 import json
 import os
+import resource
 import signal
 import subprocess
 import sys
@@ -38,6 +39,9 @@ class Sample(NamedTuple):
 class Run(NamedTuple):
     samples: list[Sample]
     peak_bytes: int
+    cpu_seconds: (
+        float  # user and system, of every process from its start to its end
+    )
 
 
 class Failed(Exception):
@@ -70,6 +74,12 @@ def stats() -> Iterator[tuple[int, list[str]]]:
 def cpu_seconds() -> float:
     ticks = sum(int(field) for _, fields in stats() for field in fields[11:15])
     return ticks / os.sysconf("SC_CLK_TCK")
+
+
+def ended_cpu_seconds() -> float:
+    """Returns the CPU time of all descendants that have ended, which is exact and not in ticks."""
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
 
 
 def pss_bytes(forks: set[int]) -> int:
@@ -114,7 +124,8 @@ def monitor(
     launch: float,
     metrics: Path,
     done: Callable[[list[Sample]], bool],
-) -> Run:
+) -> tuple[list[Sample], int]:
+    """Returns the samples, and the peak memory in bytes."""
     samples: list[Sample] = []
     forks: set[int] = set()
     peak = 0
@@ -139,9 +150,9 @@ def monitor(
                     )
                     samples.append(sample)
                     if done(samples):
-                        return Run(samples, peak)
+                        return samples, peak
         if status == 0 and samples:
-            return Run(samples, peak)
+            return samples, peak
         if status is not None:
             raise Failed(f"it ended with status {status}")
         if now - launch > (samples[-1].seconds if samples else 0) + STALL_TIMEOUT:
@@ -156,6 +167,7 @@ def monitor(
 def run(candidate: Candidate, seed: int, done: Callable[[list[Sample]], bool]) -> Run:
     """Runs a candidate until it finishes, or until done accepts its samples."""
     adopt_orphans()
+    cpu_before = ended_cpu_seconds()
     with tempfile.TemporaryDirectory() as folder:
         out, log = Path(folder, "run"), Path(folder, "log")
         out.mkdir()
@@ -175,8 +187,9 @@ def run(candidate: Candidate, seed: int, done: Callable[[list[Sample]], bool]) -
                 start_new_session=True,
             )
         try:
-            return monitor(root, launch, out / "metrics.jsonl", done)
+            samples, peak = monitor(root, launch, out / "metrics.jsonl", done)
         except Failed as failure:
             raise Failed(f"{read_text(log)[-4000:]}\n{' '.join(command)}: {failure}") from None
         finally:
             stop(root)
+    return Run(samples, peak, ended_cpu_seconds() - cpu_before)

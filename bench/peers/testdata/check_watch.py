@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 sys.path.append(str(Path(__file__).parents[1]))
-import compare
+import measures
 import watch
 from candidates import Candidate
 
@@ -38,18 +38,33 @@ def stand_in(source):
 
 watch.GRACE, watch.READING_SHARE = 0, math.inf
 run = watch.run(stand_in(TREE), 1, lambda samples: len({sample.seconds for sample in samples}) > 2)
-assert 128 <= run.peak_bytes / compare.MIB < 180, run.peak_bytes
+assert 128 <= run.peak_bytes / measures.MIB < 180, run.peak_bytes
 assert not os.path.exists(f"/proc/{run.samples[0].episodes}"), "the daemon is left"
 
 lines = "report(out, 10, 99, 500); report(out, 20, 100, 474); report(out, 30, 100, 470 + {seed})"
-assert compare.solve(stand_in(lines), 5)["steps to 475"] == 30
-assert compare.solve(stand_in(lines), 4)["seconds to 475"] == math.inf
+assert measures.solve(stand_in(lines), 5)["steps to 475"] == 30
+assert measures.solve(stand_in(lines), 4)["seconds to 475"] == math.inf
 
 try:
-    compare.solve(stand_in("report(out, 10); raise SystemExit('out of' + ' order')"), 1)
+    measures.solve(stand_in("report(out, 10); raise SystemExit('out of' + ' order')"), 1)
 except watch.Failed as failure:
     assert "out of order" in str(failure), failure
 else:
     sys.exit("a run that failed was measured")
 
-assert compare.ratio([30, 40, math.inf], [1, 2, 4]) == "20.00 (20.00 to 30.00)"
+# The CPU time includes that of an orphan, and not that of an earlier run.
+BUSY = """
+import os, time
+ended, alive = os.pipe()
+if not os.fork():
+    if not os.fork():
+        while time.process_time() < 0.5:
+            pass
+    os._exit(0)
+os.close(alive)
+os.read(ended, 1)
+report(out, 10, 100, -150)
+"""
+busy = measures.cpu_time(stand_in(BUSY), 1)
+idle = measures.cpu_time(stand_in("report(out, 10, 100, -150)"), 1)
+assert idle["CPU seconds"] < 0.5 <= busy["CPU seconds"], (idle, busy)

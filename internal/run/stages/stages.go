@@ -11,9 +11,11 @@ import (
 	"github.com/impala/impala/envs"
 	"github.com/impala/impala/internal/base/arena"
 	"github.com/impala/impala/internal/nn/cpu"
+	"github.com/impala/impala/internal/nn/device"
 	"github.com/impala/impala/internal/nn/network"
 	"github.com/impala/impala/internal/rollout/cyclic"
 	"github.com/impala/impala/internal/run"
+	"github.com/impala/impala/internal/run/saved"
 	"github.com/impala/impala/learner"
 	"github.com/impala/impala/shm"
 )
@@ -29,7 +31,7 @@ type Stages struct {
 	envRange run.EnvRange // of one actor
 	env      envs.Env
 	weights  run.LocalWeights
-	sample   []byte // a slot for each of those envs, which a new policy has filled
+	sample   []byte // a slot for each of those envs, which the policy has filled
 }
 
 // Open starts one actor's envs, and plays a trajectory in each. Close must follow.
@@ -62,7 +64,7 @@ func (s *Stages) playSample(ctx context.Context) (err error) {
 		return err
 	}
 	dev.Lend(params, s.weights)
-	if err := converter.Initialize(params, uint64(s.spec.Config.Seed)); err != nil {
+	if err := s.initialize(ctx, converter, params); err != nil {
 		return err
 	}
 	s.env, err = run.OpenEnvs(ctx, s.spec.Config.Env, s.envRange)
@@ -70,6 +72,20 @@ func (s *Stages) playSample(ctx context.Context) (err error) {
 		return err
 	}
 	return s.act(ctx, s.env, func(int) bool { return false })
+}
+
+// initialize gives the policy the weights that the run would start with. The kernels' speed follows them.
+func (s *Stages) initialize(ctx context.Context, converter *network.LayoutConverter, params device.Buffer) error {
+	c := s.spec.Config
+	if c.InitFrom == "" {
+		return converter.Initialize(params, uint64(c.Seed))
+	}
+	f, err := saved.Choice{Path: c.InitFrom}.Open(hclog.FromContext(ctx))
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	return saved.Load(f, converter, saved.Model(s.spec.Policy.Architecture, params))
 }
 
 // Close ends the envs.

@@ -9,3 +9,7 @@ import (
 func TestTheHarnessMeasuresAndEndsAWholeTree(t *testing.T) {
 	testkit.RunPython(t, "testdata/check_watch.py")
 }
+
+func TestTheHarnessInterleavesAndSummarizesASuite(t *testing.T) {
+	testkit.RunPython(t, "testdata/check_compare.py")
+}

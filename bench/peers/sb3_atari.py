@@ -1,4 +1,4 @@
-"""Trains Stable-Baselines3's A2C on Pong, until it is interrupted."""
+"""Trains Stable-Baselines3's A2C on an Atari game, until it is interrupted."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from typing import Any
 
 import sb3
 import torch
-from pong import Array, Pong
+from ale_games import AleGames, Array
 from progress import report
 from stable_baselines3 import A2C
 from stable_baselines3.common.vec_env import VecEnv
@@ -19,18 +19,18 @@ UNROLL, BATCH = 20, 32
 
 
 class Games(VecEnv):
-    def __init__(self, threads: int) -> None:
-        self.pong = Pong(BATCH, threads)
-        super().__init__(BATCH, self.pong.observation_space, self.pong.action_space)
+    def __init__(self, game: str, threads: int) -> None:
+        self.games = AleGames(game, BATCH, threads)
+        super().__init__(BATCH, self.games.observation_space, self.games.action_space)
 
     def reset(self) -> Array:
-        return self.pong.reset()
+        return self.games.reset()
 
     def step_async(self, actions: Array) -> None:
         self.actions = actions
 
     def step_wait(self) -> tuple[Array, Array, Array, list[dict[str, Any]]]:
-        observations, rewards, terminated, truncated = self.pong.step(self.actions)
+        observations, rewards, terminated, truncated = self.games.step(self.actions)
         return observations, rewards, terminated | truncated, [{} for _ in range(BATCH)]
 
     def get_attr(self, attr_name: str, indices: Any = None) -> list[None]:
@@ -44,13 +44,14 @@ class Games(VecEnv):
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--out", type=Path, required=True)
+    parser.add_argument("--game", required=True)
     parser.add_argument("--env-threads", type=int, required=True)
     args = parser.parse_args()
 
     torch.distributions.Distribution.set_default_validate_args(False)
     model = A2C(
         "CnnPolicy",
-        Games(args.env_threads),
+        Games(args.game, args.env_threads),
         n_steps=UNROLL,
         learning_rate=3e-4,
         ent_coef=0.01,

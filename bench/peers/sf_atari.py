@@ -1,6 +1,6 @@
-"""Trains Sample Factory on Pong with V-trace, until it is interrupted.
+"""Trains Sample Factory on an Atari game with V-trace, until it is interrupted.
 
-It takes Sample Factory's own flags, and --games and --env_threads for each vector of games.
+It takes Sample Factory's own flags, --game, and --games and --env_threads for each vector of games.
 """
 
 from __future__ import annotations
@@ -11,7 +11,7 @@ from typing import Any
 
 import gymnasium
 import torch
-from pong import Array, Pong
+from ale_games import AleGames, Array
 from progress import report
 from sample_factory.algo.learning.learner import Learner
 from sample_factory.algo.utils.context import global_model_factory
@@ -56,16 +56,16 @@ class Games(gymnasium.Env[Array, Array]):
 
     def __init__(self, _name: str, cfg: Any, place: Any, _render_mode: str | None = None) -> None:
         # An env with no place in a worker is only asked for its spaces.
-        self.pong = Pong(cfg.games if place else 1, cfg.env_threads)
-        self.observation_space = self.pong.observation_space
-        self.action_space = self.pong.action_space
+        self.games = AleGames(cfg.game, cfg.games if place else 1, cfg.env_threads)
+        self.observation_space = self.games.observation_space
+        self.action_space = self.games.action_space
         self.num_agents = cfg.games
 
     def reset(self, **_: Any) -> tuple[Array, dict[str, Any]]:
-        return self.pong.reset(), {}
+        return self.games.reset(), {}
 
     def step(self, action: Array) -> Any:
-        return *self.pong.step(action), {}
+        return *self.games.step(action), {}
 
 
 def encoder(cfg: Any, space: Any) -> Any:
@@ -74,10 +74,11 @@ def encoder(cfg: Any, space: Any) -> Any:
 
 
 def main() -> int:
-    register_env("pong", Games)
+    register_env("atari", Games)
     global_model_factory().register_encoder_factory(encoder)
-    flags = ["--env=pong", *sys.argv[1:]]
+    flags = ["--env=atari", *sys.argv[1:]]
     parser, _ = parse_sf_args(flags)
+    parser.add_argument("--game", required=True)
     parser.add_argument("--games", type=int, required=True)
     parser.add_argument("--env_threads", type=int, default=1)
     parser.set_defaults(**SETTINGS)

@@ -1,4 +1,4 @@
-"""The peers' Pong: ALE's own vector env, which emulates and preprocesses in C++.
+"""The peers' Atari: ALE's own vector env, which emulates and preprocesses in C++.
 
 It has the emulator and the settings of impala's `atari` env, and costs less for a step than the
 chains of Python wrappers that the peers ship.
@@ -16,14 +16,14 @@ from gymnasium import spaces
 Array = np.ndarray[Any, Any]
 
 
-class Pong:
-    """Games that start again within their last step. The spaces are those of one game."""
+class AleGames:
+    """Copies of a game, which start again within their last step. The spaces are those of one."""
 
-    def __init__(self, games: int, threads: int) -> None:
+    def __init__(self, game: str, games: int, threads: int) -> None:
         ALEInterface.setLoggerMode(LoggerMode.Error)
         # The class around this one, AtariVectorEnv, needs a newer Gymnasium than Sample Factory's.
         self.ale: Any = ALEVectorInterface(
-            rom_path=str(roms.get_rom_path("pong")),
+            rom_path=str(roms.get_rom_path(game)),
             num_envs=games,
             num_threads=threads,
             frame_skip=4,
