@@ -1,6 +1,9 @@
 package cpu
 
 import (
+	"math"
+
+	"github.com/impala/impala/envs"
 	"github.com/impala/impala/internal/base/arena"
 	"github.com/impala/impala/internal/base/simd"
 	"github.com/impala/impala/internal/nn/device"
@@ -36,10 +39,14 @@ type int8Conv struct {
 	// For each thread, these hold those rows.
 	x      []byte
 	ranges []simd.Range
+
+	field int // It is the field whose bytes take the place of X, or noField.
 }
 
+const noField = -1
+
 func newInt8Conv(d *Device, c device.Conv) *int8Conv {
-	l := &int8Conv{conv: newForwardConv(d, c, c.Out()), together: 1}
+	l := &int8Conv{conv: newForwardConv(d, c, c.Out()), together: 1, field: noField}
 	if l.dense {
 		l.together = l.span
 	}
@@ -61,6 +68,33 @@ func (l *int8Conv) quantize() {
 	}
 }
 
+// passBytes reports whether only int8 convolutions read x, and if so has them take a field of bytes as it is. They would
+// otherwise round its floats back to bytes.
+func (d *Device) passBytes(field int, x device.Buffer) (passed bool) {
+	if f := &d.layout.Fields[field]; f.DType != envs.Uint8 || f.Classes > 0 {
+		return false
+	}
+	for _, l := range d.int8Layers {
+		if l.X == x && !l.dense && l.In.Border == 0 { // X is an image, so any other layer that reads it is like this one.
+			l.field = field
+			passed = true
+		}
+	}
+	return passed
+}
+
+// quantizeRow writes a row of X as bytes.
+func (l *int8Conv) quantizeRow(dst []byte, row int) simd.Range {
+	if l.field == noField {
+		return simd.Quantize(dst, l.dev.row(l.X, row, l.inLen, l.inLen))
+	}
+	slot, t := l.dev.window.At(row)
+	for k := range l.In.Planes {
+		copy(dst[k*l.In.Plane():], slot.Stacked(l.field, t, k))
+	}
+	return simd.Range{Step: 1.0 / math.MaxUint8}
+}
+
 // Forward implements device.Layer. A large layer is fused with no other, so that it reads its weights once for all rows.
 func (l *int8Conv) Forward(r device.Rows) {
 	if !l.large {
@@ -72,7 +106,7 @@ func (l *int8Conv) Forward(r device.Rows) {
 }
 
 func (l *int8Conv) compute(thread int, r device.Rows) {
-	x, y := l.dev.Floats(l.X), l.dev.Floats(l.Y)
+	y := l.dev.Floats(l.Y)
 	p := simd.Int8Product{
 		A: l.x[thread*l.together*l.inLen:], ACols: l.groups, B: l.weights, Columns: l.columns,
 		Accumulate: l.Residual, ReLU: l.ReLU,
@@ -81,7 +115,7 @@ func (l *int8Conv) compute(thread int, r device.Rows) {
 		rows := min(l.together, r.End()-first)
 		p.Ranges = l.ranges[thread*l.together:][:rows]
 		for i := range p.Ranges {
-			p.Ranges[i] = simd.Quantize(p.A[i*l.inLen:], x[(first+i)*l.inLen:][:l.inLen])
+			p.Ranges[i] = l.quantizeRow(p.A[i*l.inLen:], first+i)
 		}
 		p.ARows = l.windows[:rows*l.pixels]
 		p.CRows = l.offsets[:rows*l.pixels]

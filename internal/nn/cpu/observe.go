@@ -20,6 +20,9 @@ type observation struct {
 
 // Observe implements device.Device.
 func (d *Device) Observe(field int, x device.Buffer, pitch, border int) {
+	if d.passBytes(field, x) {
+		return
+	}
 	floats := d.Floats(x) // This flushes the queue, in which the operation may still wait.
 	o := &d.observations[field]
 	if o.dev == nil || o.frame.Border != border {
