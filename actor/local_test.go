@@ -1,6 +1,7 @@
 package actor
 
 import (
+	"errors"
 	"slices"
 	"testing"
 
@@ -24,7 +25,9 @@ func TestAnInt8PolicyFollowsEachVersionOfTheWeights(t *testing.T) {
 	window := trajectory.RandomPool(rng.New(1), o.Layout, o.Envs).Window(1)
 	logits := make([]float32, 3)
 	keep := func(_ int, params distribution.Row, _ int64) error {
-		copy(logits, params.Policy)
+		if copy(logits, params.Policy) < len(logits) {
+			return errors.New("the policy has too few logits")
+		}
 		return nil
 	}
 	infer := func(p Policy, w Weights) []float32 {

@@ -84,7 +84,7 @@ func microbatchSteps(c *config.Config, arch *network.Architecture, d Device) int
 	case d.OnGPU:
 		return gpuMicrobatchSteps(c, cuda.Microbatch(arch.RowBytes()))
 	}
-	if shards := learnerShards(c, arch, d); shards > 1 {
+	if shards := learnerShards(c, arch, d); shards > 1 && c.Defaults != config.FixedDefaults {
 		return shards * shardMicrobatchSteps(c, arch.RowBytes())
 	}
 	return cpuMicrobatchSteps(c, d.Threads, arch.RowBytes())

@@ -203,6 +203,7 @@ func TestOnlyASmallNetworkHasShards(t *testing.T) {
 		{observing(vector), "model.lstm=32", 4, 6},
 		{observing(vector), "learner.microbatch=60", 3, 1},
 		{observing(vector), "learner.batch=1", 1, 1},
+		{observing(vector), "defaults=1", 4, 1},
 		{observing(vector), "learner.schedule=lockstep", 1, 8},
 		{testkit.Atari, "", 1, 4},
 	} {

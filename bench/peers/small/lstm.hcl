@@ -1,7 +1,5 @@
 # The network and the batch of PufferLib's puffer_cartpole, which ../puffer_cartpole.py trains.
 
-defaults = 1
-
 steps = 10e9
 
 env "cartpole" {

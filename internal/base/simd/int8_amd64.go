@@ -9,7 +9,7 @@ import (
 // GODEBUG=cpu.avx512vnni=off selects AVX2 for an Int8Product alone.
 var hasVNNI = hasAVX512 && cpu.X86.HasAVX512VNNI
 
-func (kernels) hasInt8Kernels() bool { return hasAssembly }
+func (k kernels) hasInt8Kernels() bool { return hasAssembly || k.portable.hasInt8Kernels() }
 
 func (k kernels) largestBits(x []float32) (signed int32, unsigned uint32) {
 	n := assemblyLen(len(x))

@@ -36,7 +36,10 @@ func (p *Product) microKernel() (kernel microKernel, rows, panels int) {
 	return productAVX512, 9, 1
 }
 
-func (kernels) tileRows(p *Product) int {
+func (k kernels) tileRows(p *Product) int {
+	if !hasAssembly {
+		return k.portable.tileRows(p)
+	}
 	_, rows, _ := p.microKernel()
 	return rows
 }
@@ -65,7 +68,7 @@ func (k kernels) product(p *Product) {
 	}
 }
 
-func (kernels) prefersLines() bool { return hasAVX512 }
+func (k kernels) prefersLines() bool { return hasAVX512 || k.portable.prefersLines() }
 
 func (k kernels) lineProduct(p *LineProduct) {
 	if !hasAVX512 {
