@@ -94,13 +94,16 @@ func microbatchSteps(c *config.Config, arch *network.Architecture, d Device) int
 // threads instead, which needs no copies of the gradient. Shards change the rounding, so a reproducible schedule has none.
 func learnerShards(c *config.Config, arch *network.Architecture, d Device) int {
 	const maxParameters, maxFLOP = 512 << 10, 4 << 20 // the latter for each step
-	const minFLOP = 2 << 20                           // of a shard in an update, which is worth waking a thread for
 	if d.OnGPU || c.Algorithm.Kind != config.IMPALA || c.Learner.Schedule == schedule.LockstepName {
 		return 1
 	}
 	_, flop := arch.FLOP()
 	if arch.Custom != nil || arch.Len() > maxParameters || flop > maxFLOP {
 		return 1
+	}
+	minFLOP := 2 << 20 // of a shard in an update
+	if d.SharesCPUs {
+		minFLOP = 128 << 20 // A thread may first have to wait for an actor's core.
 	}
 	return max(1, min(d.Threads, c.Learner.Batch, arena.Product(c.Learner.Batch, c.Learner.Unroll, flop)/minFLOP))
 }

@@ -19,11 +19,12 @@ import (
 
 // Device is what the learner computes on.
 type Device struct {
-	Name      string // learner.device, which is never "auto" here
-	OnGPU     bool
-	Precision cuda.Precision
-	Threads   int           // on the CPU
-	Timeout   time.Duration // of each wait for a GPU
+	Name       string // learner.device, which is never "auto" here
+	OnGPU      bool
+	Precision  cuda.Precision
+	Threads    int           // on the CPU
+	SharesCPUs bool          // The host has fewer CPUs than these threads and its actors.
+	Timeout    time.Duration // of each wait for a GPU
 }
 
 // resolveDevice does not check that a named GPU exists, so that a plan can be made on another machine.

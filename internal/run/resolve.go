@@ -36,6 +36,7 @@ func Resolve(c *config.Config, rawEnv envs.Spec, h Host) (*Spec, error) {
 		return nil, err
 	}
 	actors := ResolveActors(c, h, device.OnGPU)
+	device.SharesCPUs = device.Threads+actors.Count > h.CPUs
 	c = choosePrecision(c, arch, actors)
 	complete := c.Complete(config.Derived{
 		Model:           arch.Settings,

@@ -204,6 +204,8 @@ func TestOnlyASmallNetworkHasShards(t *testing.T) {
 		{observing(vector), "learner.microbatch=60", 3, 1},
 		{observing(vector), "learner.batch=1", 1, 1},
 		{observing(vector), "defaults=1", 4, 1},
+		{observing(vector), "actors.count=8", 1, 4},
+		{observing(vector), "actors.count=8 learner.batch=512", 4, 4},
 		{observing(vector), "learner.schedule=lockstep", 1, 8},
 		{testkit.Atari, "", 1, 4},
 	} {

@@ -1,9 +1,16 @@
 package cpu
 
-import "sync"
+import (
+	"sync"
+	"sync/atomic"
+	"time"
+)
 
 // grainSize is the least work, in multiply-adds, that is worth waking a thread for: about 50 µs.
 const grainSize = 2 << 20
+
+// lingerTime is how long a thread polls before it sleeps, where jobs are so short that waking it would take much of one.
+const lingerTime = 200 * time.Microsecond
 
 // job is work that splits into independent tasks. thread says whose scratch memory to use.
 type job interface{ do(thread, task int) }
@@ -23,6 +30,8 @@ type threadPool struct {
 	next, tasks      int
 	unfinished       int
 	closed           bool
+	lingers          bool         // See lingerTime.
+	events           atomic.Int64 // It counts the jobs that were posted, and those that finished.
 }
 
 func newThreadPool(threads int) *threadPool {
@@ -60,12 +69,14 @@ func (p *threadPool) run(j job, tasks, parallelism int) {
 	p.next = 0
 	p.tasks = tasks
 	p.unfinished = tasks
+	p.lingers = p.busy
+	p.events.Add(1)
 	for range min(parallelism, p.threads) - 1 {
 		p.posted.Signal()
 	}
 	p.takeTasks(0)
 	for p.unfinished > 0 {
-		p.finished.Wait()
+		p.wait(&p.finished)
 	}
 	p.mu.Unlock()
 }
@@ -79,7 +90,22 @@ func (p *threadPool) serve(thread int) {
 		if p.closed {
 			return
 		}
-		p.posted.Wait()
+		p.wait(&p.posted)
+	}
+}
+
+// wait is c.Wait, but may return after any event. While it polls, it leaves its core to whoever wants it.
+func (p *threadPool) wait(c *sync.Cond) {
+	seen := p.events.Load()
+	if p.lingers {
+		p.mu.Unlock()
+		for start := time.Now(); p.events.Load() == seen && time.Since(start) < lingerTime; {
+			yield()
+		}
+		p.mu.Lock()
+	}
+	if p.events.Load() == seen {
+		c.Wait()
 	}
 }
 
@@ -93,6 +119,7 @@ func (p *threadPool) takeTasks(thread int) {
 		p.mu.Lock()
 		p.unfinished--
 		if p.unfinished == 0 {
+			p.events.Add(1)
 			p.finished.Signal()
 		}
 	}
@@ -101,6 +128,7 @@ func (p *threadPool) takeTasks(thread int) {
 func (p *threadPool) close() {
 	p.mu.Lock()
 	p.closed = true
+	p.events.Add(1)
 	p.posted.Broadcast()
 	p.mu.Unlock()
 	p.workers.Wait()
