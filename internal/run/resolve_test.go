@@ -72,6 +72,11 @@ func TestASpecsTextResolvesToTheSameRunOnAnyHost(t *testing.T) {
 		c, err := config.Load(config.Source{Text: []byte(first.HCL)}, nil)
 		testkit.Must(t, err)
 		again := resolve(t, c, Host{CPUs: 64, GPU: cuda.GPU{Bytes: 1 << 30}})
+		// Only how the threads share a microbatch out follows the host's CPUs, and never in lockstep.
+		again.Learner.Device.SharesCPUs = first.Learner.Device.SharesCPUs
+		if o := &again.Learner.Options; !strings.Contains(overrides, "lockstep") {
+			o.Microbatch, o.Shards = o.Microbatch*o.Shards, first.Learner.Options.Shards
+		}
 		if !sameRun(again, first) {
 			t.Errorf("%q gives\n%s\nand then\n%s", overrides, first.HCL, again.HCL)
 		}
