@@ -39,9 +39,7 @@ class Sample(NamedTuple):
 class Run(NamedTuple):
     samples: list[Sample]
     peak_bytes: int
-    cpu_seconds: (
-        float  # user and system, of every process from its start to its end
-    )
+    cpu_seconds: float  # user and system, of every process from its start to its end
 
 
 class Failed(Exception):
