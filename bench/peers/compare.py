@@ -17,7 +17,7 @@ from pathlib import Path
 
 import candidates
 import measures
-import tables
+import summary
 import watch
 from candidates import CORES, Candidate, Candidates
 from measures import Results
@@ -118,7 +118,7 @@ def record(path: Path, run: dict[str, object], results: Results) -> None:
 
 def run_rounds(
     args: argparse.Namespace, workloads: Workloads, names: list[str]
-) -> dict[str, tables.Rounds]:
+) -> dict[str, summary.Rounds]:
     """Prints and records each result as it comes."""
     measure = measure_of(args)
     conditions = {
@@ -128,13 +128,13 @@ def run_rounds(
         "avx512": args.avx512,
         "set": args.set,
     }
-    results: dict[str, tables.Rounds] = {title: {name: [] for name in names} for title in workloads}
+    results: dict[str, summary.Rounds] = {title: {name: [] for name in names} for title in workloads}
     for turn, (seed, title, name) in enumerate(turns(list(workloads), names, args.rounds)):
         measured = measure(workloads[title][name], seed)
         results[title][name].append(measured)
         if turn == 0:
-            tables.row("round", measured)
-        tables.row(f"{seed} {title} {name}", map(tables.number, measured.values()))
+            summary.row("round", measured)
+        summary.row(f"{seed} {title} {name}", map(summary.number, measured.values()))
         run = {**conditions, "round": seed, "workload": title, "candidate": name}
         record(args.results, run, measured)
     return results
@@ -164,9 +164,9 @@ def main() -> None:
         sys.exit(str(failure))
     if args.mode == "compare":
         for title, rounds in results.items():
-            tables.print_workload(title, rounds)
+            summary.print_workload(title, rounds)
         if len(results) > 1:
-            tables.print_suite(results)
+            summary.print_suite(results)
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ from pathlib import Path
 sys.path.append(str(Path(__file__).parents[1]))
 import candidates
 import compare
-import tables
+import summary
 from measures import MEMORY, RATE
 
 
@@ -31,13 +31,13 @@ assert order == ["1pA", "1pB", "1qB", "1qA", "2pB", "2pA", "2qA", "2qB"], order
 
 # Less time is better, and a round that never finished has no ratio.
 times = {"impala": runs("seconds", [1, 2, 4]), "peer": runs("seconds", [30, 40, math.inf])}
-assert tables.lead(times, "peer", "seconds") == (20, [30, 20])
+assert summary.lead(times, "peer", "seconds") == (20, [30, 20])
 
 games = {
     "flat": {"impala": runs(RATE, [80, 80]), "peer": runs(RATE, [10, 10], memory=400)},
     "busy": {"impala": runs(RATE, [10, 30]), "peer": runs(RATE, [10, 10], memory=900)},
 }
-_, table = printed(tables.print_suite, games)
+_, table = printed(summary.print_suite, games)
 assert "impala 40.00 20.00 on busy" in table, table
 assert "peer 4.00 (2.83 to 4.90) 2.00 on busy" in table, table
 assert "peer 6.00 (6.00 to 6.00) 4.00 on flat" in table, table
