@@ -128,7 +128,9 @@ def run_rounds(
         "avx512": args.avx512,
         "set": args.set,
     }
-    results: dict[str, summary.Rounds] = {title: {name: [] for name in names} for title in workloads}
+    results: dict[str, summary.Rounds] = {
+        title: {name: [] for name in names} for title in workloads
+    }
     for turn, (seed, title, name) in enumerate(turns(list(workloads), names, args.rounds)):
         measured = measure(workloads[title][name], seed)
         results[title][name].append(measured)
