@@ -11,6 +11,7 @@ HERE = Path(__file__).resolve().parent
 TOOLS = HERE.parents[1] / ".tools"
 IMPALA = HERE.parents[1] / "bin" / "impala"
 RELEASE = "9699ed7"
+OUR_OWN = ("float32", RELEASE)  # peers that are no other framework
 CORES = len(os.sched_getaffinity(0))
 TARGET = 475
 
@@ -121,10 +122,14 @@ def atari(settings: list[str], game: str, train_steps: int) -> Candidates:
 
     released = TOOLS / "releases" / RELEASE / "impala"
     task = [f"env.game={game}"]
+
+    def ours(*more: str) -> Candidate:
+        given = [*task, *settings, *more]
+        return impala_atari(IMPALA, "atari-throughput.hcl", given, policy("impala"), train_steps)
+
     return {
-        "impala": impala_atari(
-            IMPALA, "atari-throughput.hcl", task + settings, policy("impala"), train_steps
-        ),
+        "impala": ours(),
+        "float32": ours("actors.precision=float32"),
         RELEASE: impala_atari(released, "atari.hcl", task, policy(RELEASE), train_steps),
         "sf-serial": sf_serial(game),
         "sf-serial-trim": sf_serial(game, keep_memory=False),

@@ -31,7 +31,7 @@ def parse_arguments() -> argparse.Namespace:
     add = parser.add_argument
     add("mode", choices=["compare", "tune"], help="tune: only the peers' rates")
     add("task", choices=["atari", "cartpole", "lstm", "pendulum"])
-    add("peers", nargs="*", help="from candidates.py; by default, all but the release")
+    add("peers", nargs="*", help="from candidates.py; by default, all other frameworks")
     add("--games", nargs="+", default=["pong"], help="as ALE names its ROMs")
     add("--train-steps", type=int, default=0, help="of impala's policy for each game, beforehand")
     add("--set", action="append", default=[], metavar="KEY=VALUE", help="a setting for impala")
@@ -71,7 +71,7 @@ def choose_peers(wanted: list[str], known: Candidates) -> list[str]:
         if name not in peers:
             sys.exit(f"this task has no peer {name!r}: choose from {', '.join(peers)}")
     chosen = []
-    for name in wanted or [name for name in peers if name != candidates.RELEASE]:
+    for name in wanted or [name for name in peers if name not in candidates.OUR_OWN]:
         installation = known[name].installation
         if installation is None or installation.result.exists():
             chosen.append(name)
