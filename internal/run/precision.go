@@ -11,10 +11,10 @@ import (
 const minStepsPerVersion = 16
 
 // choosePrecision has the actors infer in int8 where that is faster, and has been shown to learn as well: with
-// IMPALA and the Nature CNN. Nodes may lack int8, and lockstep's weights must not follow the host.
+// IMPALA and the Nature CNN.
 func choosePrecision(c *config.Config, arch *network.Architecture, actors schedule.Actors) *config.Config {
 	shown := c.Algorithm.Kind == config.IMPALA && arch.Settings.Torso == network.Nature
-	free := c.Defaults != config.FixedDefaults && !c.Cluster.Listens() && c.Learner.Schedule != schedule.LockstepName && !c.ResumesFloat32Actors()
+	free := c.Defaults != config.FixedDefaults && mayChooseActing(c) && !c.ResumesFloat32Actors()
 	if !shown || !free || !simd.HasInt8Kernels() || actors.Count == 0 {
 		return c
 	}

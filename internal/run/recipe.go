@@ -46,9 +46,7 @@ func chooseDefaults(c *config.Config, env envs.Spec) *config.Config {
 	if c.Defaults == config.FixedDefaults {
 		return r.Config
 	}
-	// A node may be a program that implements only the plainest network, and a small batch would make its policy lag
-	// large. Lockstep must give the same weights with nodes as without.
-	local := !c.Cluster.Listens() && c.Learner.Schedule != schedule.LockstepName
+	local := mayChooseActing(c)
 	if local {
 		r.chooseNetwork()
 	}
@@ -61,6 +59,12 @@ func chooseDefaults(c *config.Config, env envs.Spec) *config.Config {
 		r.chooseRate()
 	}
 	return r.Config
+}
+
+// mayChooseActing reports whether a default may change how the actors work. A node may be a program that implements only the
+// plainest network, and a small batch would make its policy lag large. Lockstep must give the same weights with nodes as without.
+func mayChooseActing(c *config.Config) bool {
+	return !c.Cluster.Listens() && c.Learner.Schedule != schedule.LockstepName
 }
 
 // choose reports whether the values work with the other settings.
