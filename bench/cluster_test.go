@@ -18,6 +18,7 @@ import (
 	"github.com/impala/impala/internal/base/rng"
 	"github.com/impala/impala/internal/cluster/bridge"
 	"github.com/impala/impala/internal/cluster/join"
+	"github.com/impala/impala/internal/cluster/wire"
 	"github.com/impala/impala/internal/metrics"
 	"github.com/impala/impala/internal/rollout/cyclic"
 	"github.com/impala/impala/internal/rollout/trajectory"
@@ -99,7 +100,7 @@ func BenchmarkConnections(b *testing.B) {
 	const nodes = 256
 	impala := build(b)
 	settings := append([]string{
-		"env=synthetic", "env.observation=float32[64]", "env.actions=4", "model.torso=mlp", "cluster.max_nodes=256",
+		"env=synthetic", "env.observation=float32[64]", "env.actions=4", "model.torso=mlp", "cluster.max_nodes=256", "cluster.weights=float32",
 		"steps=1e12", "duration=20s", "metrics.every=100ms", "optimizer.learning_rate=1e-6",
 	}, remoteOnly...)
 	var plan struct {
@@ -115,7 +116,7 @@ func BenchmarkConnections(b *testing.B) {
 		file, sent := r.joinFile(), make([]float64, nodes)
 		var all errgroup.Group
 		for i := range nodes {
-			link := bridge.NewLink(testkit.Arena(b), layout, plan.Parameters)
+			link := bridge.NewLink(testkit.Arena(b), layout, wire.Weights{{plan.Parameters}})
 			ring := cyclic.NewBlockingRing(trajectory.RandomPool(rng.New(uint64(i)), layout, 1).Bytes(), 1)
 			collect := link.Attach(ring, 1, func(int64, []float32) {})
 			all.Go(func() error {

@@ -11,4 +11,5 @@ const (
 	VersionKey = "impala-protocol"
 	ConfigKey  = "impala-config"
 	VectorsKey = "impala-vectors"
+	WeightsKey = "impala-weights"
 )

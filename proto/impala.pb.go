@@ -98,6 +98,55 @@ func (Encoding) EnumDescriptor() ([]byte, []int) {
 	return file_proto_impala_proto_rawDescGZIP(), []int{0}
 }
 
+type WeightsEncoding int32
+
+const (
+	WeightsEncoding_WEIGHTS_ENCODING_FLOAT32 WeightsEncoding = 0
+	// A row is all of a tensor that has one index in its first dimension. If a tensor has at least 4096
+	// values, and at least 32 in a row, each row is float32 low, float32 step, and a uint8 level for each
+	// value, which stands for low + step * level. The other tensors are float32.
+	WeightsEncoding_WEIGHTS_ENCODING_INT8 WeightsEncoding = 1
+)
+
+// Enum value maps for WeightsEncoding.
+var (
+	WeightsEncoding_name = map[int32]string{
+		0: "WEIGHTS_ENCODING_FLOAT32",
+		1: "WEIGHTS_ENCODING_INT8",
+	}
+	WeightsEncoding_value = map[string]int32{
+		"WEIGHTS_ENCODING_FLOAT32": 0,
+		"WEIGHTS_ENCODING_INT8":    1,
+	}
+)
+
+func (x WeightsEncoding) Enum() *WeightsEncoding {
+	p := new(WeightsEncoding)
+	*p = x
+	return p
+}
+
+func (x WeightsEncoding) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (WeightsEncoding) Descriptor() protoreflect.EnumDescriptor {
+	return file_proto_impala_proto_enumTypes[1].Descriptor()
+}
+
+func (WeightsEncoding) Type() protoreflect.EnumType {
+	return &file_proto_impala_proto_enumTypes[1]
+}
+
+func (x WeightsEncoding) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use WeightsEncoding.Descriptor instead.
+func (WeightsEncoding) EnumDescriptor() ([]byte, []int) {
+	return file_proto_impala_proto_rawDescGZIP(), []int{1}
+}
+
 type DescribeRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	unknownFields protoimpl.UnknownFields
@@ -749,7 +798,9 @@ type ActResponse struct {
 	WeightsVersion *uint64 `protobuf:"varint,2,opt,name=weights_version,json=weightsVersion,proto3,oneof" json:"weights_version,omitempty"`
 	// In lockstep, before the first weights: a vector that is this node's.
 	Vector *Vector `protobuf:"bytes,3,opt,name=vector,proto3" json:"vector,omitempty"`
-	// The next bytes of the weights, which are all the tensors as float32, one after the other.
+	// With each piece of the weights. It is FLOAT32 unless the node has named another.
+	WeightsEncoding WeightsEncoding `protobuf:"varint,4,opt,name=weights_encoding,json=weightsEncoding,proto3,enum=impala.v1.WeightsEncoding" json:"weights_encoding,omitempty"`
+	// The next bytes of the weights, which are all the tensors, one after the other.
 	Weights       []byte `protobuf:"bytes,15,opt,name=weights,proto3" json:"weights,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -806,11 +857,124 @@ func (x *ActResponse) GetVector() *Vector {
 	return nil
 }
 
+func (x *ActResponse) GetWeightsEncoding() WeightsEncoding {
+	if x != nil {
+		return x.WeightsEncoding
+	}
+	return WeightsEncoding_WEIGHTS_ENCODING_FLOAT32
+}
+
 func (x *ActResponse) GetWeights() []byte {
 	if x != nil {
 		return x.Weights
 	}
 	return nil
+}
+
+type PlaceRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// How many actors the node can start.
+	Actors        uint32 `protobuf:"varint,1,opt,name=actors,proto3" json:"actors,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PlaceRequest) Reset() {
+	*x = PlaceRequest{}
+	mi := &file_proto_impala_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PlaceRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PlaceRequest) ProtoMessage() {}
+
+func (x *PlaceRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_proto_impala_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PlaceRequest.ProtoReflect.Descriptor instead.
+func (*PlaceRequest) Descriptor() ([]byte, []int) {
+	return file_proto_impala_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *PlaceRequest) GetActors() uint32 {
+	if x != nil {
+		return x.Actors
+	}
+	return 0
+}
+
+type PlaceResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// These replace those of join.json, whose token still holds. They are empty for the first learner itself.
+	Address       string `protobuf:"bytes,1,opt,name=address,proto3" json:"address,omitempty"`
+	Fingerprint   string `protobuf:"bytes,2,opt,name=fingerprint,proto3" json:"fingerprint,omitempty"`
+	Certificate   string `protobuf:"bytes,3,opt,name=certificate,proto3" json:"certificate,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PlaceResponse) Reset() {
+	*x = PlaceResponse{}
+	mi := &file_proto_impala_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PlaceResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PlaceResponse) ProtoMessage() {}
+
+func (x *PlaceResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_proto_impala_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PlaceResponse.ProtoReflect.Descriptor instead.
+func (*PlaceResponse) Descriptor() ([]byte, []int) {
+	return file_proto_impala_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *PlaceResponse) GetAddress() string {
+	if x != nil {
+		return x.Address
+	}
+	return ""
+}
+
+func (x *PlaceResponse) GetFingerprint() string {
+	if x != nil {
+		return x.Fingerprint
+	}
+	return ""
+}
+
+func (x *PlaceResponse) GetCertificate() string {
+	if x != nil {
+		return x.Certificate
+	}
+	return ""
 }
 
 var File_proto_impala_proto protoreflect.FileDescriptor
@@ -865,19 +1029,31 @@ const file_proto_impala_proto_rawDesc = "" +
 	"\x0fenv_nanoseconds\x18\x04 \x01(\x04R\x0eenvNanoseconds\x123\n" +
 	"\x15inference_nanoseconds\x18\x05 \x01(\x04R\x14inferenceNanoseconds\x12)\n" +
 	"\x10wait_nanoseconds\x18\x06 \x01(\x04R\x0fwaitNanoseconds\x12#\n" +
-	"\repisodic_fill\x18\a \x01(\x02R\fepisodicFill\"\xac\x01\n" +
+	"\repisodic_fill\x18\a \x01(\x02R\fepisodicFill\"\xf3\x01\n" +
 	"\vActResponse\x12\x16\n" +
 	"\x06credit\x18\x01 \x01(\rR\x06credit\x12,\n" +
 	"\x0fweights_version\x18\x02 \x01(\x04H\x00R\x0eweightsVersion\x88\x01\x01\x12)\n" +
-	"\x06vector\x18\x03 \x01(\v2\x11.impala.v1.VectorR\x06vector\x12\x18\n" +
+	"\x06vector\x18\x03 \x01(\v2\x11.impala.v1.VectorR\x06vector\x12E\n" +
+	"\x10weights_encoding\x18\x04 \x01(\x0e2\x1a.impala.v1.WeightsEncodingR\x0fweightsEncoding\x12\x18\n" +
 	"\aweights\x18\x0f \x01(\fR\aweightsB\x12\n" +
-	"\x10_weights_version*2\n" +
+	"\x10_weights_version\"&\n" +
+	"\fPlaceRequest\x12\x16\n" +
+	"\x06actors\x18\x01 \x01(\rR\x06actors\"m\n" +
+	"\rPlaceResponse\x12\x18\n" +
+	"\aaddress\x18\x01 \x01(\tR\aaddress\x12 \n" +
+	"\vfingerprint\x18\x02 \x01(\tR\vfingerprint\x12 \n" +
+	"\vcertificate\x18\x03 \x01(\tR\vcertificate*2\n" +
 	"\bEncoding\x12\x10\n" +
 	"\fENCODING_RAW\x10\x00\x12\x14\n" +
-	"\x10ENCODING_LZ4_XOR\x10\x012\x88\x01\n" +
+	"\x10ENCODING_LZ4_XOR\x10\x01*J\n" +
+	"\x0fWeightsEncoding\x12\x1c\n" +
+	"\x18WEIGHTS_ENCODING_FLOAT32\x10\x00\x12\x19\n" +
+	"\x15WEIGHTS_ENCODING_INT8\x10\x012\x88\x01\n" +
 	"\aLearner\x12C\n" +
 	"\bDescribe\x12\x1a.impala.v1.DescribeRequest\x1a\x1b.impala.v1.DescribeResponse\x128\n" +
-	"\x03Act\x12\x15.impala.v1.ActRequest\x1a\x16.impala.v1.ActResponse(\x010\x01B'Z%github.com/impala/impala/protob\x06proto3"
+	"\x03Act\x12\x15.impala.v1.ActRequest\x1a\x16.impala.v1.ActResponse(\x010\x012I\n" +
+	"\tPlacement\x12<\n" +
+	"\x05Place\x12\x17.impala.v1.PlaceRequest\x1a\x18.impala.v1.PlaceResponse0\x01B'Z%github.com/impala/impala/protob\x06proto3"
 
 var (
 	file_proto_impala_proto_rawDescOnce sync.Once
@@ -891,36 +1067,42 @@ func file_proto_impala_proto_rawDescGZIP() []byte {
 	return file_proto_impala_proto_rawDescData
 }
 
-var file_proto_impala_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_proto_impala_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
+var file_proto_impala_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
+var file_proto_impala_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
 var file_proto_impala_proto_goTypes = []any{
 	(Encoding)(0),            // 0: impala.v1.Encoding
-	(*DescribeRequest)(nil),  // 1: impala.v1.DescribeRequest
-	(*DescribeResponse)(nil), // 2: impala.v1.DescribeResponse
-	(*Vector)(nil),           // 3: impala.v1.Vector
-	(*Field)(nil),            // 4: impala.v1.Field
-	(*ActionSpace)(nil),      // 5: impala.v1.ActionSpace
-	(*Tensor)(nil),           // 6: impala.v1.Tensor
-	(*ActRequest)(nil),       // 7: impala.v1.ActRequest
-	(*Header)(nil),           // 8: impala.v1.Header
-	(*ActResponse)(nil),      // 9: impala.v1.ActResponse
+	(WeightsEncoding)(0),     // 1: impala.v1.WeightsEncoding
+	(*DescribeRequest)(nil),  // 2: impala.v1.DescribeRequest
+	(*DescribeResponse)(nil), // 3: impala.v1.DescribeResponse
+	(*Vector)(nil),           // 4: impala.v1.Vector
+	(*Field)(nil),            // 5: impala.v1.Field
+	(*ActionSpace)(nil),      // 6: impala.v1.ActionSpace
+	(*Tensor)(nil),           // 7: impala.v1.Tensor
+	(*ActRequest)(nil),       // 8: impala.v1.ActRequest
+	(*Header)(nil),           // 9: impala.v1.Header
+	(*ActResponse)(nil),      // 10: impala.v1.ActResponse
+	(*PlaceRequest)(nil),     // 11: impala.v1.PlaceRequest
+	(*PlaceResponse)(nil),    // 12: impala.v1.PlaceResponse
 }
 var file_proto_impala_proto_depIdxs = []int32{
-	4, // 0: impala.v1.DescribeResponse.observation:type_name -> impala.v1.Field
-	5, // 1: impala.v1.DescribeResponse.action:type_name -> impala.v1.ActionSpace
-	6, // 2: impala.v1.DescribeResponse.tensors:type_name -> impala.v1.Tensor
-	8, // 3: impala.v1.ActRequest.header:type_name -> impala.v1.Header
-	0, // 4: impala.v1.ActRequest.encoding:type_name -> impala.v1.Encoding
-	3, // 5: impala.v1.ActResponse.vector:type_name -> impala.v1.Vector
-	1, // 6: impala.v1.Learner.Describe:input_type -> impala.v1.DescribeRequest
-	7, // 7: impala.v1.Learner.Act:input_type -> impala.v1.ActRequest
-	2, // 8: impala.v1.Learner.Describe:output_type -> impala.v1.DescribeResponse
-	9, // 9: impala.v1.Learner.Act:output_type -> impala.v1.ActResponse
-	8, // [8:10] is the sub-list for method output_type
-	6, // [6:8] is the sub-list for method input_type
-	6, // [6:6] is the sub-list for extension type_name
-	6, // [6:6] is the sub-list for extension extendee
-	0, // [0:6] is the sub-list for field type_name
+	5,  // 0: impala.v1.DescribeResponse.observation:type_name -> impala.v1.Field
+	6,  // 1: impala.v1.DescribeResponse.action:type_name -> impala.v1.ActionSpace
+	7,  // 2: impala.v1.DescribeResponse.tensors:type_name -> impala.v1.Tensor
+	9,  // 3: impala.v1.ActRequest.header:type_name -> impala.v1.Header
+	0,  // 4: impala.v1.ActRequest.encoding:type_name -> impala.v1.Encoding
+	4,  // 5: impala.v1.ActResponse.vector:type_name -> impala.v1.Vector
+	1,  // 6: impala.v1.ActResponse.weights_encoding:type_name -> impala.v1.WeightsEncoding
+	2,  // 7: impala.v1.Learner.Describe:input_type -> impala.v1.DescribeRequest
+	8,  // 8: impala.v1.Learner.Act:input_type -> impala.v1.ActRequest
+	11, // 9: impala.v1.Placement.Place:input_type -> impala.v1.PlaceRequest
+	3,  // 10: impala.v1.Learner.Describe:output_type -> impala.v1.DescribeResponse
+	10, // 11: impala.v1.Learner.Act:output_type -> impala.v1.ActResponse
+	12, // 12: impala.v1.Placement.Place:output_type -> impala.v1.PlaceResponse
+	10, // [10:13] is the sub-list for method output_type
+	7,  // [7:10] is the sub-list for method input_type
+	7,  // [7:7] is the sub-list for extension type_name
+	7,  // [7:7] is the sub-list for extension extendee
+	0,  // [0:7] is the sub-list for field type_name
 }
 
 func init() { file_proto_impala_proto_init() }
@@ -934,10 +1116,10 @@ func file_proto_impala_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_proto_impala_proto_rawDesc), len(file_proto_impala_proto_rawDesc)),
-			NumEnums:      1,
-			NumMessages:   9,
+			NumEnums:      2,
+			NumMessages:   11,
 			NumExtensions: 0,
-			NumServices:   1,
+			NumServices:   2,
 		},
 		GoTypes:           file_proto_impala_proto_goTypes,
 		DependencyIndexes: file_proto_impala_proto_depIdxs,

@@ -69,6 +69,10 @@ type LearnerClient interface {
 	// weights when it has them, at most once for each message of credits. A node that stops reading
 	// them is dropped too. To leave, a node closes its side of the stream, and gets CANCELLED.
 	//
+	// A node that can read more than float32 says so, and the learner may then choose that encoding:
+	//
+	//	impala-weights:  "int8"
+	//
 	// In lockstep, where Describe gives a number of vacant vectors, there is one more item:
 	//
 	//	impala-vectors:  how many of them the node takes on; more than are vacant by now gives ABORTED
@@ -126,6 +130,10 @@ type LearnerServer interface {
 	// timeout_seconds is dropped, so it should offer only what is ready. The learner sends newer
 	// weights when it has them, at most once for each message of credits. A node that stops reading
 	// them is dropped too. To leave, a node closes its side of the stream, and gets CANCELLED.
+	//
+	// A node that can read more than float32 says so, and the learner may then choose that encoding:
+	//
+	//	impala-weights:  "int8"
 	//
 	// In lockstep, where Describe gives a number of vacant vectors, there is one more item:
 	//
@@ -215,6 +223,123 @@ var Learner_ServiceDesc = grpc.ServiceDesc{
 			Handler:       _Learner_Act_Handler,
 			ServerStreams: true,
 			ClientStreams: true,
+		},
+	},
+	Metadata: "proto/impala.proto",
+}
+
+const (
+	Placement_Place_FullMethodName = "/impala.v1.Placement/Place"
+)
+
+// PlacementClient is the client API for Placement service.
+//
+// For semantics around ctx use and closing/ending streaming RPCs, please refer to https://pkg.go.dev/google.golang.org/grpc/?tab=doc#ClientConn.NewStream.
+//
+// The first of several learners has this service too, and a single one answers UNIMPLEMENTED. A node that
+// does not call it acts for the first learner.
+type PlacementClient interface {
+	// Names the learner at which the node is to call Describe and Act. The node keeps this call open for as
+	// long as it acts there. A second response, which is empty, asks it to leave and to start again from
+	// join.json, since another learner needs it more. The end of the call asks nothing of the node.
+	Place(ctx context.Context, in *PlaceRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[PlaceResponse], error)
+}
+
+type placementClient struct {
+	cc grpc.ClientConnInterface
+}
+
+func NewPlacementClient(cc grpc.ClientConnInterface) PlacementClient {
+	return &placementClient{cc}
+}
+
+func (c *placementClient) Place(ctx context.Context, in *PlaceRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[PlaceResponse], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &Placement_ServiceDesc.Streams[0], Placement_Place_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[PlaceRequest, PlaceResponse]{ClientStream: stream}
+	if err := x.ClientStream.SendMsg(in); err != nil {
+		return nil, err
+	}
+	if err := x.ClientStream.CloseSend(); err != nil {
+		return nil, err
+	}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type Placement_PlaceClient = grpc.ServerStreamingClient[PlaceResponse]
+
+// PlacementServer is the server API for Placement service.
+// All implementations must embed UnimplementedPlacementServer
+// for forward compatibility.
+//
+// The first of several learners has this service too, and a single one answers UNIMPLEMENTED. A node that
+// does not call it acts for the first learner.
+type PlacementServer interface {
+	// Names the learner at which the node is to call Describe and Act. The node keeps this call open for as
+	// long as it acts there. A second response, which is empty, asks it to leave and to start again from
+	// join.json, since another learner needs it more. The end of the call asks nothing of the node.
+	Place(*PlaceRequest, grpc.ServerStreamingServer[PlaceResponse]) error
+	mustEmbedUnimplementedPlacementServer()
+}
+
+// UnimplementedPlacementServer must be embedded to have
+// forward compatible implementations.
+//
+// NOTE: this should be embedded by value instead of pointer to avoid a nil
+// pointer dereference when methods are called.
+type UnimplementedPlacementServer struct{}
+
+func (UnimplementedPlacementServer) Place(*PlaceRequest, grpc.ServerStreamingServer[PlaceResponse]) error {
+	return status.Error(codes.Unimplemented, "method Place not implemented")
+}
+func (UnimplementedPlacementServer) mustEmbedUnimplementedPlacementServer() {}
+func (UnimplementedPlacementServer) testEmbeddedByValue()                   {}
+
+// UnsafePlacementServer may be embedded to opt out of forward compatibility for this service.
+// Use of this interface is not recommended, as added methods to PlacementServer will
+// result in compilation errors.
+type UnsafePlacementServer interface {
+	mustEmbedUnimplementedPlacementServer()
+}
+
+func RegisterPlacementServer(s grpc.ServiceRegistrar, srv PlacementServer) {
+	// If the following call panics, it indicates UnimplementedPlacementServer was
+	// embedded by pointer and is nil.  This will cause panics if an
+	// unimplemented method is ever invoked, so we test this at initialization
+	// time to prevent it from happening at runtime later due to I/O.
+	if t, ok := srv.(interface{ testEmbeddedByValue() }); ok {
+		t.testEmbeddedByValue()
+	}
+	s.RegisterService(&Placement_ServiceDesc, srv)
+}
+
+func _Placement_Place_Handler(srv interface{}, stream grpc.ServerStream) error {
+	m := new(PlaceRequest)
+	if err := stream.RecvMsg(m); err != nil {
+		return err
+	}
+	return srv.(PlacementServer).Place(m, &grpc.GenericServerStream[PlaceRequest, PlaceResponse]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type Placement_PlaceServer = grpc.ServerStreamingServer[PlaceResponse]
+
+// Placement_ServiceDesc is the grpc.ServiceDesc for Placement service.
+// It's only intended for direct use with grpc.RegisterService,
+// and not to be introspected or modified (even as a copy)
+var Placement_ServiceDesc = grpc.ServiceDesc{
+	ServiceName: "impala.v1.Placement",
+	HandlerType: (*PlacementServer)(nil),
+	Methods:     []grpc.MethodDesc{},
+	Streams: []grpc.StreamDesc{
+		{
+			StreamName:    "Place",
+			Handler:       _Placement_Place_Handler,
+			ServerStreams: true,
 		},
 	},
 	Metadata: "proto/impala.proto",

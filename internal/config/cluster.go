@@ -5,6 +5,8 @@ import (
 	"net"
 	"strconv"
 	"time"
+
+	"github.com/impala/impala/internal/rollout/schedule"
 )
 
 // Cluster is the cluster block.
@@ -14,6 +16,7 @@ type Cluster struct {
 	Secret    string        `hcl:"secret" role:"learner" relative:"file"` // a file; by default, the one in the run's folder
 	MaxNodes  int           `hcl:"max_nodes" role:"learner" range:"[1,65536]"`
 	Credits   int           `hcl:"credits" role:"actor" range:"[1,1048576]"`
+	Weights   string        `hcl:"weights" role:"learner" oneof:"float32,int8"` // as they travel to nodes
 	Timeout   time.Duration `hcl:"timeout" role:"learner"`
 }
 
@@ -44,4 +47,11 @@ func hostOf(address string) (host string, ok bool) {
 	host, port, _ := net.SplitHostPort(address) // after an error the port is empty
 	_, err := strconv.ParseUint(port, 10, 16)
 	return host, err == nil
+}
+
+// checkWeights keeps lockstep's promise, that the weights do not depend on which host has an env.
+func (c *Config) checkWeights(refuse refuseFunc) {
+	if c.Cluster.Weights == Int8 && c.Learner.Schedule == schedule.LockstepName {
+		refuse("cluster.weights", `in lockstep a node must act exactly as a local actor does; use "float32"`)
+	}
 }

@@ -19,9 +19,10 @@ var (
 	replayKeys    = []string{"replay.slots", "replay.fraction"}
 )
 
-// MayBeChosen reports whether a key is one of those, or the actors' precision, which follows the host too.
+// MayBeChosen reports whether a key is one of those, or one that only changes how fast a run acts.
 func MayBeChosen(key string) bool {
-	return key == "actors.precision" || slices.Contains(slices.Concat(networkKeys, returnKeys, lossKeys, optimizerKeys, batchKeys, replayKeys), key)
+	actingKeys := []string{"actors.precision", "actors.inference", "cluster.weights"}
+	return slices.Contains(slices.Concat(actingKeys, networkKeys, returnKeys, lossKeys, optimizerKeys, batchKeys, replayKeys), key)
 }
 
 // Resuming loads the config again, for the continuation of a run that had a complete config.

@@ -84,7 +84,7 @@ func (o origin) decodeAndCheck() (*Config, error) {
 // conflicts compares settings, so it waits until each is valid by itself. An invalid one keeps its default, which
 // might otherwise be blamed.
 func (c *Config) conflicts() Problems {
-	return c.problemsOf(c.checkSchedule, c.checkPPO, c.checkReplay, c.checkExploration)
+	return c.problemsOf(c.checkSchedule, c.checkPPO, c.checkReplay, c.checkWeights, c.checkExploration)
 }
 
 func (o origin) decode() (*Config, error) {

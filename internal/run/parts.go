@@ -4,6 +4,7 @@ import (
 	"github.com/impala/impala/cuda"
 	"github.com/impala/impala/internal/base/arena"
 	"github.com/impala/impala/internal/cluster/bridge"
+	"github.com/impala/impala/internal/config"
 	"github.com/impala/impala/internal/nn/device"
 	"github.com/impala/impala/internal/nn/network"
 	"github.com/impala/impala/internal/run/protocol"
@@ -42,10 +43,11 @@ func NewLearnerParts(a *arena.Arena, s *Spec, gpu cuda.GPU) LearnerParts {
 // ServerOptions describes the learner's end of its connections to nodes.
 func ServerOptions(s *Spec) bridge.ServerOptions {
 	return bridge.ServerOptions{
-		Layout:     s.Policy.Layout,
-		Geometry:   s.Ring,
-		Parameters: protocol.WeightsLen(s.Policy.Architecture),
-		Timeout:    s.Config.Cluster.Timeout,
+		Layout:   s.Policy.Layout,
+		Geometry: s.Ring,
+		Weights:  protocol.Weights(s.Policy.Architecture),
+		Int8:     s.Config.Cluster.Weights == config.Int8,
+		Timeout:  s.Config.Cluster.Timeout,
 	}
 }
 
@@ -60,7 +62,7 @@ type NodeParts struct {
 func NewNodeParts(a *arena.Arena, p Policy, ring shm.Geometry) NodeParts {
 	return NodeParts{
 		Ring:      shm.NewRing(a, ring),
-		Link:      bridge.NewLink(a, p.Layout, protocol.WeightsLen(p.Architecture)),
+		Link:      bridge.NewLink(a, p.Layout, protocol.Weights(p.Architecture)),
 		Flattener: protocol.NewFlattener(a, p.Architecture, p.Layout),
 	}
 }

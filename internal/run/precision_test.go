@@ -44,3 +44,21 @@ func TestAResumeNeverTurnsInt8On(t *testing.T) {
 		}
 	}
 }
+
+func TestNodesAreSentInt8WhereItIsHarmless(t *testing.T) {
+	for overrides, want := range map[string]bool{
+		"": true,
+		"model.torso=resnet cluster.weights=int8": true,
+		"cluster.weights=float32":                 false,
+		"defaults=1":                              false,
+		"learner.schedule=lockstep":               false,
+		"algorithm=ppo":                           false,
+	} {
+		s, err := Resolve(load(t, "cluster.listen=:0 "+overrides), testkit.Atari, Host{CPUs: 2})
+		testkit.Must(t, err)
+		o := ServerOptions(s)
+		if framesInUpdate := 32 * 20 * 4; o.Int8 != want || o.Weights.Int8Bytes()/framesInUpdate > 690 {
+			t.Errorf("with %q, int8 is %v, and would take %d bytes", overrides, o.Int8, o.Weights.Int8Bytes())
+		}
+	}
+}

@@ -37,7 +37,7 @@ func Resolve(c *config.Config, rawEnv envs.Spec, h Host) (*Spec, error) {
 	}
 	actors := ResolveActors(c, h, device.OnGPU)
 	device.SharesCPUs = device.Threads+actors.Count > h.CPUs
-	c = choosePrecision(c, arch, actors)
+	c = chooseWeightsEncoding(choosePrecision(c, arch, actors), arch)
 	complete := c.Complete(config.Derived{
 		Model:           arch.Settings,
 		RewardClip:      rewardClip(c, env.Spec),

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"net"
 	"os"
 	"os/exec"
@@ -28,6 +29,7 @@ import (
 
 	"github.com/impala/impala/internal/base/rng"
 	"github.com/impala/impala/internal/cluster/join"
+	"github.com/impala/impala/internal/cluster/rpc"
 	"github.com/impala/impala/internal/cluster/wire"
 	"github.com/impala/impala/internal/rollout/cyclic"
 	"github.com/impala/impala/internal/rollout/trajectory"
@@ -37,6 +39,8 @@ import (
 )
 
 const parameters, batch = 50_000, 4
+
+var shapes = wire.Weights{{parameters / 100, 100}}
 
 // learner is a server whose batches the test takes.
 type learner struct {
@@ -49,9 +53,13 @@ type learner struct {
 	close     func(finished bool)
 }
 
-func newLearner(t testing.TB, layout *trajectory.Layout, nodes int, timeout time.Duration) *learner {
+func newLearner(t testing.TB, layout *trajectory.Layout, nodes int, timeout time.Duration, changes ...func(*ServerOptions)) *learner {
 	g := shm.Geometry{Queue: batch, Batch: batch, SlotBytes: layout.Bytes, Guests: nodes, Credits: 1}
-	l := &learner{t: t, Server: NewServer(testkit.Arena(t), ServerOptions{Layout: layout, Geometry: g, Parameters: parameters, Timeout: timeout})}
+	o := ServerOptions{Layout: layout, Geometry: g, Weights: shapes, Timeout: timeout}
+	for _, change := range changes {
+		change(&o)
+	}
+	l := &learner{t: t, Server: NewServer(testkit.Arena(t), o)}
 	l.ring, _ = testkit.Ring(t, g)
 	secret, err := join.NewSecret()
 	testkit.Must(t, err)
@@ -67,9 +75,9 @@ func newLearner(t testing.TB, layout *trajectory.Layout, nodes int, timeout time
 		}
 		return version
 	}
-	l.Serve(listener, Run{
-		Description: &pb.DescribeResponse{ConfigId: "a"}, Secret: secret, Ring: l.ring, Flatten: flatten, Log: hclog.NewNullLogger(), Restarted: func(int) {},
-	})
+	l.Register(rpc.NewServer(o.Limits(), secret, hclog.NewNullLogger()))
+	l.Open(Run{Description: &pb.DescribeResponse{ConfigId: "a"}, Ring: l.ring, Flatten: flatten, Log: hclog.NewNullLogger(), Restarted: func(int) {}})
+	l.port.Serve(listener)
 	var once sync.Once
 	l.close = func(finished bool) { once.Do(func() { l.Close(finished) }) }
 	t.Cleanup(func() { l.close(true); testkit.Must(t, l.ring.Audit()) })
@@ -112,9 +120,11 @@ func (l *learner) node(name, slots int) *node {
 	for _, slot := range pool.Slots {
 		copy(slot.Bytes(), n.sample.Bytes())
 	}
-	link := NewLink(testkit.Arena(l.t), layout, parameters)
+	link := NewLink(testkit.Arena(l.t), layout, shapes)
 	collect := link.Attach(s, slots, func(version int64, weights []float32) {
-		if version < n.version.Swap(version) || weights[0] != float32(version) || weights[parameters-1] != float32(version+parameters-1) {
+		// The last weight is the largest of its row, which int8 keeps too.
+		torn := math.Abs(float64(weights[parameters-1])-float64(version+parameters-1)) > 0.1 || !l.options.Int8 && weights[0] != float32(version)
+		if version < n.version.Swap(version) || torn {
 			l.t.Errorf("version %d is old or torn", version)
 		}
 	})
@@ -134,7 +144,7 @@ func (l *learner) node(name, slots int) *node {
 // stream opens Act by hand, and reads until the first weights have come.
 func (l *learner) stream() pb.Learner_ActClient {
 	c := l.connect()
-	stream, err := pb.NewLearnerClient(c.grpc).Act(c.withMetadata(l.t.Context()))
+	stream, err := pb.NewLearnerClient(c.client).Act(c.withMetadata(l.t.Context()))
 	testkit.Must(l.t, err)
 	for got := 0; got < 4*parameters; {
 		m, err := stream.Recv()
@@ -185,6 +195,17 @@ func TestTrajectoriesComeUpWholeAndWeightsGoDownEncodedOnce(t *testing.T) {
 	}
 }
 
+func TestOnlyANodeThatSaysItReadsInt8IsSentThat(t *testing.T) {
+	l := newLearner(t, small, 2, time.Minute, func(o *ServerOptions) { o.Int8 = true })
+	l.node(0, 1)
+	_, _, toNew := l.Traffic()
+	l.stream() // It waits for four bytes of each weight.
+	_, _, toBoth := l.Traffic()
+	if toNew > 1.3*parameters || toBoth < 4*parameters {
+		t.Errorf("%d weights took %d bytes to a new node, and %d more to an old one", parameters, toNew, toBoth-toNew)
+	}
+}
+
 func TestANodeThatSendsNothingIsSentOneVersion(t *testing.T) {
 	l := newLearner(t, small, 2, time.Minute)
 	idle := l.stream()
@@ -205,7 +226,7 @@ func TestClientsWithWrongCredentialsAreRefusedWithAReason(t *testing.T) {
 	wrongToken, wrongCertificate := l.file, other.File(l.file.Address)
 	wrongToken.Token, wrongCertificate.Token = other.Token, l.file.Token
 	for want, file := range map[string]join.File{"the token is not this run's": wrongToken, "the certificate is not the one": wrongCertificate} {
-		if _, err := Connect(t.Context(), file); !errors.Is(err, ErrRefused) || !strings.Contains(err.Error(), want) {
+		if _, err := Connect(t.Context(), file); !errors.Is(err, rpc.ErrRefused) || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
@@ -214,8 +235,8 @@ func TestClientsWithWrongCredentialsAreRefusedWithAReason(t *testing.T) {
 	for want, sent := range map[codes.Code][3]string{
 		codes.Unauthenticated: {"", "1", "a"}, codes.FailedPrecondition: {l.file.Token, "2", "a"}, codes.Aborted: {l.file.Token, "1", "b"},
 	} {
-		ctx := metadata.AppendToOutgoingContext(t.Context(), pb.TokenKey, bearer(sent[0]), pb.VersionKey, sent[1], pb.ConfigKey, sent[2])
-		stream, err := pb.NewLearnerClient(c.grpc).Act(ctx)
+		ctx := metadata.AppendToOutgoingContext(t.Context(), pb.TokenKey, "Bearer "+sent[0], pb.VersionKey, sent[1], pb.ConfigKey, sent[2])
+		stream, err := pb.NewLearnerClient(c.client).Act(ctx)
 		testkit.Must(t, err)
 		if _, err := stream.Recv(); status.Code(err) != want {
 			t.Errorf("got %v, want %v", err, want)
@@ -224,13 +245,13 @@ func TestClientsWithWrongCredentialsAreRefusedWithAReason(t *testing.T) {
 
 	l.node(0, 4)
 	_, late := Connect(t.Context(), l.file)
-	for _, err := range []error{late, NewLink(testkit.Arena(t), small, parameters).Act(t.Context(), c, 1, nil)} {
-		if !errors.Is(err, ErrFull) || !strings.Contains(err.Error(), "raise cluster.max_nodes") {
+	for _, err := range []error{late, NewLink(testkit.Arena(t), small, shapes).Act(t.Context(), c, 1, nil)} {
+		if !errors.Is(err, rpc.ErrFull) || !strings.Contains(err.Error(), "raise cluster.max_nodes") {
 			t.Errorf("one node too many gets %v", err)
 		}
 	}
 	l.learn(func(trajectory.Slot) {})
-	health, err := grpc_health_v1.NewHealthClient(c.grpc).Check(t.Context(), &grpc_health_v1.HealthCheckRequest{})
+	health, err := grpc_health_v1.NewHealthClient(c.client).Check(t.Context(), &grpc_health_v1.HealthCheckRequest{})
 	if err != nil || health.GetStatus() != grpc_health_v1.HealthCheckResponse_SERVING {
 		t.Errorf("the health is %v, %v", health, err)
 	}
@@ -262,7 +283,7 @@ func TestABadNodeIsDroppedAndTheOthersGoOn(t *testing.T) {
 		}
 	}
 	c := l.connect()
-	stream, err := pb.NewLearnerClient(c.grpc).Act(c.withMetadata(t.Context()), grpc.ForceCodec(garbage{}))
+	stream, err := pb.NewLearnerClient(c.client).Act(c.withMetadata(t.Context()), grpc.ForceCodec(garbage{}))
 	testkit.Must(t, errors.Join(err, stream.Send(nil)))
 	if err := until(stream, false); !strings.Contains(fmt.Sprint(err), "InvalidArgument desc = a message is no ActRequest") {
 		t.Errorf("garbage gets %v", err)

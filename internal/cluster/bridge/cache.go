@@ -5,11 +5,14 @@ import (
 	"sync/atomic"
 
 	"github.com/impala/impala/internal/base/arena"
+	"github.com/impala/impala/internal/cluster/wire"
+	pb "github.com/impala/impala/proto"
 )
 
 // weightsCache holds the weights in the protocol's form. A version is encoded once, when a node first needs
 // it, and all nodes are sent that one copy.
 type weightsCache struct {
+	shapes    wire.Weights
 	flatten   func(into []float32, wanted int64) (version int64)
 	published atomic.Int64
 
@@ -19,16 +22,27 @@ type weightsCache struct {
 
 type flatWeights struct {
 	values          []float32
-	wanted, version int64 // what was asked for, and what there was
+	quantized       []byte // the same in the encoding INT8, if the run sends that
+	wanted, version int64  // what was asked for, and what there was
 	readers         int
 }
 
-func newWeightsCache(a *arena.Arena, parameters int) *weightsCache {
-	w := &weightsCache{}
+func newWeightsCache(a *arena.Arena, shapes wire.Weights, inInt8 bool) *weightsCache {
+	w := &weightsCache{shapes: shapes}
 	for i := range w.copies {
-		w.copies[i] = flatWeights{values: arena.Take[float32](a, weightsInTransit, parameters), wanted: -1}
+		w.copies[i] = flatWeights{values: arena.Take[float32](a, weightsInTransit, shapes.Len()), wanted: -1}
+		if inInt8 {
+			w.copies[i].quantized = arena.Take[byte](a, weightsInTransit, shapes.Int8Bytes())
+		}
 	}
 	return w
+}
+
+func (c *flatWeights) encoded(encoding pb.WeightsEncoding) []byte {
+	if encoding == pb.WeightsEncoding_WEIGHTS_ENCODING_INT8 {
+		return c.quantized
+	}
+	return arena.View[byte](c.values)
 }
 
 // pin returns a version of the weights or, with no room for it, the newest that it has. They stay as
@@ -54,6 +68,9 @@ func (w *weightsCache) pin(wanted int64) *flatWeights {
 	if spare != nil {
 		spare.wanted = wanted
 		spare.version = w.flatten(spare.values, wanted)
+		if spare.quantized != nil {
+			w.shapes.EncodeInt8(spare.quantized, spare.values)
+		}
 		newest = spare
 	}
 	newest.readers++

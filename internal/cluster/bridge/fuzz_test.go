@@ -12,6 +12,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/impala/impala/internal/base/arena"
+	"github.com/impala/impala/internal/cluster/rpc"
 	"github.com/impala/impala/internal/cluster/wire"
 	"github.com/impala/impala/internal/testkit"
 	pb "github.com/impala/impala/proto"
@@ -47,7 +48,7 @@ func FuzzWeights(f *testing.F) {
 	weights := binary.BigEndian.AppendUint64([]byte("12345678"), 1<<63)
 	for _, m := range []*pb.ActResponse{
 		{Vector: &pb.Vector{FirstEnv: 4, Seed: 5}}, {WeightsVersion: proto.Uint64(0), Weights: weights[:5]}, {Credit: 2}, {Weights: weights[5:]},
-		{WeightsVersion: proto.Uint64(7), Weights: weights[9:]}, {WeightsVersion: proto.Uint64(8), Weights: weights}, {Weights: weights[:1]},
+		{WeightsVersion: proto.Uint64(7), Weights: weights[9:]}, {WeightsVersion: proto.Uint64(8), WeightsEncoding: pb.WeightsEncoding_WEIGHTS_ENCODING_INT8, Weights: weights}, {Weights: weights[:1]},
 	} {
 		text, err := proto.Marshal(m)
 		testkit.Must(f, err)
@@ -55,9 +56,10 @@ func FuzzWeights(f *testing.F) {
 		f.Add(stream)
 	}
 	buffer := make([]byte, wire.MessageBytes)
+	arriving := newArrivingWeights(testkit.Arena(f), wire.Weights{{floats}}) // So small a tensor is float32 in either encoding.
 	f.Fuzz(func(t *testing.T, stream []byte) {
 		sent, joins := &recording{rest: stream}, 0
-		link := &Link{buffer: buffer, weights: make([]float32, floats), publish: func(version int64, weights []float32) {
+		link := &Link{buffer: buffer, weights: arriving, publish: func(version int64, weights []float32) {
 			if version < 0 || uint64(version) != sent.version || !bytes.Equal(arena.View[byte](weights), sent.weights) {
 				t.Fatalf("version %d is published as %x, after version %d was sent as %x", version, arena.View[byte](weights), sent.version, sent.weights)
 			}
@@ -68,7 +70,7 @@ func FuzzWeights(f *testing.F) {
 				t.Fatalf("join %d comes with %d vectors and %d bytes of weights", joins, len(vectors), len(sent.weights))
 			}
 		})
-		if !errors.Is(err, ErrRefused) && (!errors.Is(err, io.EOF) || len(sent.weights) > 4*floats) {
+		if !errors.Is(err, rpc.ErrRefused) && (!errors.Is(err, io.EOF) || len(sent.weights) > 4*floats) {
 			t.Errorf("%d bytes of weights end with %v", len(sent.weights), err)
 		}
 	})

@@ -3,16 +3,15 @@ package bridge
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"strconv"
 	"sync"
 	"sync/atomic"
 
 	"google.golang.org/grpc/metadata"
-	"google.golang.org/protobuf/proto"
 
 	"github.com/impala/impala/internal/base/arena"
+	"github.com/impala/impala/internal/cluster/rpc"
 	"github.com/impala/impala/internal/cluster/wire"
 	"github.com/impala/impala/internal/rollout/trajectory"
 	pb "github.com/impala/impala/proto"
@@ -35,7 +34,7 @@ type Link struct {
 	layout  *trajectory.Layout
 	encoder *wire.Encoder
 	buffer  []byte
-	weights []float32
+	weights arrivingWeights
 
 	ring          Ring
 	publish       func(version int64, weights []float32)
@@ -44,10 +43,10 @@ type Link struct {
 }
 
 // NewLink takes a link's memory from the arena.
-func NewLink(a *arena.Arena, layout *trajectory.Layout, parameters int) *Link {
+func NewLink(a *arena.Arena, layout *trajectory.Layout, weights wire.Weights) *Link {
 	return &Link{
 		layout: layout, encoder: wire.NewEncoder(a),
-		buffer: arena.Take[byte](a, arena.MessageBuffers, wire.MessageBytes), weights: arena.Take[float32](a, weightsInTransit, parameters),
+		buffer: arena.Take[byte](a, arena.MessageBuffers, wire.MessageBytes), weights: newArrivingWeights(a, weights),
 	}
 }
 
@@ -75,15 +74,27 @@ type credits struct {
 	arrived chan struct{}
 }
 
+func (c *credits) add(n uint32) {
+	if n == 0 {
+		return
+	}
+	c.count.Add(int64(n))
+	select {
+	case c.arrived <- struct{}{}:
+	default:
+	}
+}
+
 // Act bridges the ring of a node with so many actors until the connection ends. No error means that
 // the run has finished. It calls joined when the first weights have been published. In lockstep, joined
 // gets the envs that the learner has assigned to each actor.
 func (l *Link) Act(ctx context.Context, c *Connection, actors int, joined func([]*pb.Vector)) error {
-	ctx, cancel := context.WithCancel(metadata.AppendToOutgoingContext(c.withMetadata(ctx), pb.VectorsKey, strconv.Itoa(actors)))
+	ctx = metadata.AppendToOutgoingContext(c.withMetadata(ctx), pb.VectorsKey, strconv.Itoa(actors), pb.WeightsKey, int8Weights)
+	ctx, cancel := context.WithCancel(ctx)
 	var sender sync.WaitGroup
 	defer sender.Wait()
 	defer cancel()
-	stream, err := pb.NewLearnerClient(c.grpc).Act(ctx)
+	stream, err := pb.NewLearnerClient(c.client).Act(ctx)
 	if err == nil {
 		given := &credits{arrived: make(chan struct{}, 1)}
 		err = l.receive(stream, given, actors, func(vectors []*pb.Vector) {
@@ -97,51 +108,10 @@ func (l *Link) Act(ctx context.Context, c *Connection, actors int, joined func([
 	if errors.Is(err, io.EOF) {
 		return nil
 	}
-	if errors.Is(err, ErrRefused) {
+	if errors.Is(err, rpc.ErrRefused) {
 		return err
 	}
-	return c.explain(err)
-}
-
-func (l *Link) receive(stream pb.Learner_ActClient, given *credits, actors int, first func([]*pb.Vector)) error {
-	var vectors []*pb.Vector
-	var m pb.ActResponse
-	var version int64
-	var missing []byte // of the weights that are arriving
-	inbox := &wire.Inbox{Buffer: l.buffer, Message: &m}
-	for {
-		if err := stream.RecvMsg(inbox); err != nil {
-			return err
-		}
-		if m.WeightsVersion != nil {
-			version = int64(m.GetWeightsVersion())
-			missing = arena.View[byte](l.weights)
-		}
-		if inbox.Err != nil || version < 0 || len(inbox.Payload) > len(missing) {
-			return fmt.Errorf("%w: the learner sent a message that is malformed, or more weights than it described", ErrRefused)
-		}
-		if m.Vector != nil && first != nil {
-			vectors = append(vectors, proto.CloneOf(m.Vector))
-			if len(vectors) > actors {
-				return fmt.Errorf("%w: the learner sent more vectors than this node has actors", ErrRefused)
-			}
-		}
-		if m.GetCredit() > 0 {
-			given.count.Add(int64(m.GetCredit()))
-			select {
-			case given.arrived <- struct{}{}:
-			default:
-			}
-		}
-		missing = missing[copy(missing, inbox.Payload):]
-		if len(inbox.Payload) > 0 && len(missing) == 0 {
-			l.publish(version, l.weights)
-			if first != nil {
-				first(vectors)
-				first = nil
-			}
-		}
-	}
+	return c.client.Explain(err)
 }
 
 // send offers full slots, and sends one for each credit. The receiver hears why a stream has failed.

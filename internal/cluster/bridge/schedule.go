@@ -9,6 +9,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/impala/impala/internal/base/rng"
+	"github.com/impala/impala/internal/cluster/rpc"
 	pb "github.com/impala/impala/proto"
 	"github.com/impala/impala/shm"
 )
@@ -69,15 +70,15 @@ type lockstep struct {
 func (lockstep) describe(ctx context.Context, s *Server, d *pb.DescribeResponse) error {
 	d.Vacant = uint32(s.run.Ring.Vacant())
 	if d.GetVacant() == 0 {
-		return s.refuse(ctx, codes.ResourceExhausted, "in lockstep the run has learner.batch envs, and all %d have their actors", s.options.Geometry.Batch)
+		return s.port.Refuse(ctx, codes.ResourceExhausted, "in lockstep the run has learner.batch envs, and all %d have their actors", s.options.Geometry.Batch)
 	}
 	return nil
 }
 
 func (lockstep) admit(ctx context.Context, s *Server) (*shm.Guest, int, error) {
-	vectors, _ := strconv.Atoi(metadataOf(ctx, pb.VectorsKey)) // a value that is not a number becomes 0, and is refused
+	vectors, _ := strconv.Atoi(rpc.MetadataOf(ctx, pb.VectorsKey)) // a value that is not a number becomes 0, and is refused
 	if vectors < 1 {
-		return nil, 0, s.refuse(ctx, codes.InvalidArgument, "the run is in lockstep, so %s must say how many vectors of envs the node takes on", pb.VectorsKey)
+		return nil, 0, s.port.Refuse(ctx, codes.InvalidArgument, "the run is in lockstep, so %s must say how many vectors of envs the node takes on", pb.VectorsKey)
 	}
 	producer, number := s.run.Ring.Admit(vectors)
 	if producer == nil {
@@ -90,7 +91,7 @@ func (lockstep) admit(ctx context.Context, s *Server) (*shm.Guest, int, error) {
 // has had before gets another, or the same episodes would be played again.
 func (l lockstep) sendEnvs(n *nodeStream) error {
 	for _, vector := range n.producer.Vectors() {
-		m := &pb.Vector{FirstEnv: uint32(vector * n.options.Geometry.Vector), Seed: n.run.Description.GetSeed()}
+		m := &pb.Vector{FirstEnv: uint32(n.run.FirstEnv + vector*n.options.Geometry.Vector), Seed: n.run.Description.GetSeed()}
 		earlier := l.assignments[vector].Add(1) - 1
 		if earlier > 0 {
 			m.Seed = rng.Derive(m.GetSeed(), rng.Node, int(earlier))

@@ -1,14 +1,27 @@
 package bridge
 
 import (
+	"context"
 	"slices"
+	"strings"
 
 	"google.golang.org/grpc/status"
 
-	"github.com/impala/impala/internal/base/arena"
+	"github.com/impala/impala/internal/cluster/rpc"
 	"github.com/impala/impala/internal/cluster/wire"
 	pb "github.com/impala/impala/proto"
 )
+
+// int8Weights is what a node says under pb.WeightsKey if it can read the encoding INT8.
+const int8Weights = "int8"
+
+// encodingFor returns how the caller of Act is sent the weights.
+func (s *Server) encodingFor(ctx context.Context) pb.WeightsEncoding {
+	if s.options.Int8 && slices.Contains(strings.Split(rpc.MetadataOf(ctx, pb.WeightsKey), ","), int8Weights) {
+		return pb.WeightsEncoding_WEIGHTS_ENCODING_INT8
+	}
+	return pb.WeightsEncoding_WEIGHTS_ENCODING_FLOAT32
+}
 
 // send gives the node its credits and its weights.
 func (n *nodeStream) send() error {
@@ -54,8 +67,8 @@ func (n *nodeStream) sendWeights(weights *flatWeights) error {
 	n.sentCount++
 	n.sendingWeights.Store(true)
 	defer n.sendingWeights.Store(false)
-	m := pb.ActResponse{WeightsVersion: new(uint64(weights.version))}
-	for piece := range slices.Chunk(arena.View[byte](weights.values), wire.PieceBytes) {
+	m := pb.ActResponse{WeightsVersion: new(uint64(weights.version)), WeightsEncoding: n.encoding}
+	for piece := range slices.Chunk(weights.encoded(n.encoding), wire.PieceBytes) {
 		m.Credit = n.takeCredits()
 		m.Weights = piece
 		if err := n.stream.Send(&m); err != nil {

@@ -10,6 +10,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"github.com/impala/impala/internal/cluster/rpc"
 	"github.com/impala/impala/internal/cluster/wire"
 	pb "github.com/impala/impala/proto"
 	"github.com/impala/impala/shm"
@@ -34,6 +35,7 @@ type nodeStream struct {
 	*nodeState
 	stream   pb.Learner_ActServer
 	producer *shm.Guest
+	encoding pb.WeightsEncoding
 
 	up, down       stallDetector
 	sendingWeights atomic.Bool
@@ -47,16 +49,16 @@ func (s *Server) Act(stream pb.Learner_ActServer) error {
 	if err := s.authorize(ctx); err != nil {
 		return err
 	}
-	if metadataOf(ctx, pb.ConfigKey) != s.run.Description.GetConfigId() {
+	if rpc.MetadataOf(ctx, pb.ConfigKey) != s.run.Description.GetConfigId() {
 		return status.Error(codes.Aborted, pb.ConfigKey+" is not the config_id that Describe now gives")
 	}
 	producer, number, err := s.schedule.admit(ctx, s)
 	if err != nil {
 		return err
 	}
-	n := &nodeStream{Server: s, nodeState: &s.nodeStates[number], stream: stream, producer: producer, sentVersion: -1}
+	n := &nodeStream{Server: s, nodeState: &s.nodeStates[number], stream: stream, producer: producer, encoding: s.encodingFor(ctx), sentVersion: -1}
 	n.needsWeights.Store(true)
-	s.run.Log.Info("a node has joined", "node", peerAddress(ctx), "nodes", s.nodes.Add(1))
+	s.run.Log.Info("a node has joined", "node", rpc.PeerAddress(ctx), "nodes", s.nodes.Add(1))
 
 	// Only the return of this call ends a blocked receive or send, so the slots go back after it.
 	var both sync.WaitGroup
@@ -77,9 +79,9 @@ func (s *Server) Act(stream pb.Learner_ActServer) error {
 	nodes := s.nodes.Add(-1)
 	why := status.Convert(err)
 	if why.Code() == codes.Canceled {
-		s.run.Log.Info("a node has left", "node", peerAddress(ctx), "nodes", nodes)
+		s.run.Log.Info("a node has left", "node", rpc.PeerAddress(ctx), "nodes", nodes)
 	} else {
-		s.run.Log.Warn("dropped a node", "node", peerAddress(ctx), "nodes", nodes, "because", why.Message())
+		s.run.Log.Warn("dropped a node", "node", rpc.PeerAddress(ctx), "nodes", nodes, "because", why.Message())
 	}
 	return err
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/impala/impala/internal/cluster/bridge"
 	"github.com/impala/impala/internal/cluster/join"
+	"github.com/impala/impala/internal/cluster/rpc"
 	"github.com/impala/impala/internal/config"
 	pb "github.com/impala/impala/proto"
 )
@@ -117,7 +118,7 @@ func (c *client) attempt(ctx context.Context, waited time.Duration) (retry bool,
 
 // retryable allows for a node that has lost its link, and finds its own earlier connection in its place.
 func (c *client) retryable(err error) bool {
-	return !errors.Is(err, bridge.ErrRefused) && (c.everJoined || !errors.Is(err, bridge.ErrFull))
+	return !errors.Is(err, rpc.ErrRefused) && (c.everJoined || !errors.Is(err, rpc.ErrFull))
 }
 
 // prepareNode builds a node for the learner's config, unless the last connection's can go on.

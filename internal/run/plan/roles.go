@@ -38,7 +38,7 @@ func (p *Plan) addLearner() {
 	p.addHeap(Learner, "gorgonia graph", s.Policy.Architecture.HeapBytes(s.Learner.Options.Rows(), true), ownerSettings(arena.Activations))
 	p.addHeap(Learner, "Go runtime", ownerRuntimeBytes+(s.Learner.Device.Threads+s.Actors.Count)*bytesPerThread, nil)
 	if s.Config.Cluster.Listens() {
-		p.addHeap(Learner, "connections, at most", run.ServerOptions(s).HeapBytes(), Settings{"cluster.max_nodes"})
+		p.addHeap(Learner, "connections, at most", run.ServerOptions(s).Limits().HeapBytes(), Settings{"cluster.max_nodes"})
 	}
 	if s.Config.Metrics.Listen != "" {
 		p.addHeap(Learner, "metrics and profiles, at most", endpoint.HeapBytes, Settings{"metrics.listen"})
@@ -62,7 +62,7 @@ func (p *Plan) addNode() {
 	run.NewNodeParts(a, s.Policy, s.Ring)
 	p.addArenaItems(Node, a.Items())
 	p.addHeap(Node, "Go runtime", ownerRuntimeBytes+s.Actors.Count*bytesPerThread, nil)
-	p.addHeap(Node, "connection", bridge.NodeHeapBytes(protocol.WeightsLen(s.Policy.Architecture)), Settings{modelBlock})
+	p.addHeap(Node, "connection", bridge.NodeHeapBytes(protocol.Weights(s.Policy.Architecture)), Settings{modelBlock})
 	p.addActors()
 	p.addProgram()
 }

@@ -2,6 +2,7 @@ package protocol
 
 import (
 	"github.com/impala/impala/internal/base/arena"
+	"github.com/impala/impala/internal/cluster/wire"
 	"github.com/impala/impala/internal/nn/cpu"
 	"github.com/impala/impala/internal/nn/device"
 	"github.com/impala/impala/internal/nn/network"
@@ -18,8 +19,13 @@ func tensors(arch *network.Architecture) []network.Tensor {
 	return all
 }
 
-// WeightsLen returns the number of values in the protocol's weights.
-func WeightsLen(arch *network.Architecture) int { return network.NumValues(tensors(arch)) }
+// Weights returns the shapes of the protocol's weights.
+func Weights(arch *network.Architecture) (shapes wire.Weights) {
+	for _, t := range tensors(arch) {
+		shapes = append(shapes, t.Shape)
+	}
+	return shapes
+}
 
 // Flattener converts between published weights, which are in the kernels' layout, and the protocol's, which are
 // the tensors of a checkpoint one after the other.

@@ -12,7 +12,7 @@ func TestWeightsSurviveTheProtocolsOrder(t *testing.T) {
 	arch, err := network.NewArchitecture(testkit.Atari, network.Settings{Hidden: []int{37}})
 	testkit.Must(t, err)
 	f := NewFlattener(testkit.Arena(t), arch, arch.Layout(20))
-	flat := testkit.Normal(rng.New(1), WeightsLen(arch))
+	flat := testkit.Normal(rng.New(1), Weights(arch).Len())
 	params, again := make([]float32, arch.Len()), make([]float32, len(flat))
 	f.Unflatten(params, flat)
 	f.Flatten(again, params)

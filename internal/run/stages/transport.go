@@ -12,6 +12,7 @@ import (
 	"github.com/impala/impala/internal/base/arena"
 	"github.com/impala/impala/internal/cluster/bridge"
 	"github.com/impala/impala/internal/cluster/join"
+	"github.com/impala/impala/internal/cluster/rpc"
 	"github.com/impala/impala/internal/rollout/cyclic"
 	"github.com/impala/impala/internal/run"
 	"github.com/impala/impala/internal/run/protocol"
@@ -73,9 +74,10 @@ func (s *Stages) GRPC(ctx context.Context, meter Meter) (_ Traffic, err error) {
 
 	var version atomic.Int64
 	server.Published(0)
-	server.Serve(listener, bridge.Run{
+	port := rpc.NewServer(options.Limits(), secret, hclog.NewNullLogger())
+	server.Register(port)
+	server.Open(bridge.Run{
 		Description: protocol.Describe(policy.Architecture, policy.Layout),
-		Secret:      secret,
 		Ring:        ring,
 		Log:         hclog.NewNullLogger(),
 		Restarted:   func(int) {},
@@ -84,6 +86,7 @@ func (s *Stages) GRPC(ctx context.Context, meter Meter) (_ Traffic, err error) {
 			return version.Load()
 		},
 	})
+	port.Serve(listener)
 	sent := make(chan error, 1)
 	go func() {
 		sent <- s.send(ctx, secret.File(listener.Addr().String()))
@@ -126,7 +129,7 @@ func (s *Stages) send(ctx context.Context, file join.File) (err error) {
 	policy := s.spec.Policy
 	a := arena.New()
 	defer func() { err = errors.Join(err, a.Close()) }()
-	link := bridge.NewLink(a, policy.Layout, protocol.WeightsLen(policy.Architecture))
+	link := bridge.NewLink(a, policy.Layout, protocol.Weights(policy.Architecture))
 	flattener := protocol.NewFlattener(a, policy.Architecture, policy.Layout)
 	params := arena.Take[float32](a, arena.Weights, policy.Architecture.Len())
 	if err := a.Err(); err != nil {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/impala/impala/internal/cluster/bridge"
 	"github.com/impala/impala/internal/cluster/join"
+	"github.com/impala/impala/internal/cluster/rpc"
 	"github.com/impala/impala/internal/config"
 	"github.com/impala/impala/internal/metrics"
 	"github.com/impala/impala/internal/rollout/schedule"
@@ -25,6 +26,7 @@ type nodeServer struct {
 	flattener *protocol.Flattener
 	schedule  schedule.Schedule
 
+	limits      rpc.Limits
 	listener    net.Listener
 	secret      join.Secret
 	description *pb.DescribeResponse
@@ -56,6 +58,7 @@ func listenForNodes(spec *run.Spec, parts run.LearnerParts, folder *runfolder.Fo
 		ring:        parts.Ring,
 		flattener:   parts.Flattener,
 		schedule:    spec.Schedule,
+		limits:      run.ServerOptions(spec).Limits(),
 		listener:    listener,
 		secret:      secret,
 		description: description,
@@ -77,9 +80,11 @@ func secretOf(c *config.Config, folder *runfolder.Folder) (join.Secret, error) {
 // serve lets nodes in until stop. It sends them the published weights, of which version is now the newest.
 func (n *nodeServer) serve(weights shm.Reader, version int64, onRestarts func(actors int), log hclog.Logger) {
 	n.server.Published(version)
-	n.server.Serve(n.listener, bridge.Run{
+	port := rpc.NewServer(n.limits, n.secret, log)
+	n.server.Register(port)
+	defer port.Serve(n.listener)
+	n.server.Open(bridge.Run{
 		Description: n.description,
-		Secret:      n.secret,
 		Ring:        n.ring,
 		Log:         log,
 		Restarted:   onRestarts,
