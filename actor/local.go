@@ -16,6 +16,7 @@ type localPolicy struct {
 	dev       *cpu.Device
 	net       *network.Network
 	params    device.Buffer // It is borrowed: the weights are read where they are published.
+	states    []float32     // scratch
 	batchSize int           // envs in one forward pass
 	quantized int64         // the version of the weights in the int8 layers
 }
@@ -28,7 +29,8 @@ func newLocalPolicy(a *arena.Arena, o Options) *localPolicy {
 	}
 	params := dev.Borrow(o.Architecture.Len())
 	net := network.NewPolicy(dev, o.Architecture, batchSize, params)
-	return &localPolicy{dev: dev, net: net, params: params, batchSize: batchSize, quantized: noVersion}
+	states := arena.Take[float32](a, stepBuffers, o.Architecture.StateScratchLen(batchSize))
+	return &localPolicy{dev: dev, net: net, params: params, states: states, batchSize: batchSize, quantized: noVersion}
 }
 
 // Infer implements Policy. All envs act under the same version of the weights.
@@ -52,9 +54,9 @@ func (p *localPolicy) Infer(weights Weights, window trajectory.Window, emit func
 			if err := emit(first+i, p.dev.Policy(&p.net.Heads, i), version); err != nil {
 				return err
 			}
-			if err := p.net.ReadState(i, batch[i].State); err != nil {
-				return err
-			}
+		}
+		if err := p.net.ReadStates(batch, p.states); err != nil {
+			return err
 		}
 	}
 	return nil

@@ -34,8 +34,11 @@ func (d *Device) Conv(c device.Conv) device.Trainable {
 	p.cRows, p.contiguous = d.pixelTable("Y", c.ConvShape, pixels, unmasked(out.Offset)), out.Border == 0
 	p.cPanels = d.evenTable(columnSide, panels, panel)
 	p.over = overTaps
+	if d.options.BatchInvariant {
+		p.fittedRows = arena.Product(invariantBatch, c.Pixels())
+	}
 	l.forward = p
-	d.grow(d.parts, p.size(pixels, taps).partValues())
+	d.grow(d.parts, p.partValues(pixels, taps))
 
 	if c.DParams.Len > 0 {
 		p := x

@@ -56,6 +56,8 @@ type Options struct {
 	// Multiprocessors, if not 0, is how many the grids are fitted to in the place of the GPU's own. With
 	// one, even a small network takes the tiles that a large one does.
 	Multiprocessors int
+	// BatchInvariant makes each row's forward pass the same to the bit, however many rows are computed with it.
+	BatchInvariant bool
 }
 
 // Device implements device.Device.

@@ -1,7 +1,10 @@
 package cuda
 
 import (
+	"cmp"
+
 	"github.com/impala/impala/cuda/internal/driver"
+	"github.com/impala/impala/internal/base/arena"
 	"github.com/impala/impala/internal/nn/device"
 )
 
@@ -27,8 +30,14 @@ type product struct {
 	contiguous     bool // C has no gaps, which lets the sum be cut into parts
 
 	over sumOver
-	last tiling // most calls have the size of the one before
+	// fittedRows, if not 0, is the number of rows of C whose tiling serves for any number. A sum is then always cut
+	// at the same places.
+	fittedRows int
+	last       tiling // most calls have the size of the one before
 }
+
+// invariantBatch is the number of the network's rows that a batch-invariant device fits its products to.
+const invariantBatch = 64
 
 // output is where a product goes.
 type output struct {
@@ -40,10 +49,23 @@ func (p *product) size(rows, depth int) productSize {
 	return productSize{rows: rows, columns: p.columns, depth: depth, splittable: p.contiguous}
 }
 
+// partValues returns the scratch that the parts of the sums may need, with up to so many rows of C.
+func (p *product) partValues(rows, depth int) int {
+	if p.fittedRows == 0 {
+		return p.size(rows, depth).partValues()
+	}
+	if parts := p.size(p.fittedRows, depth).maxParts(); parts > 1 {
+		return arena.Product(parts, rows, p.columns)
+	}
+	return 0
+}
+
 // fit returns the tiling of a product with so many rows of C.
 func (d *Device) fit(p *product, rows, depth int) *tiling {
 	if size := p.size(rows, depth); size != p.last.size {
-		p.last = d.tiler.choose(p.over, size)
+		p.last = d.tiler.choose(p.over, p.size(cmp.Or(p.fittedRows, rows), depth))
+		p.last.size = size
+		p.last.tiles = p.last.countIn(size)
 	}
 	return &p.last
 }

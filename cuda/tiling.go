@@ -18,6 +18,11 @@ const (
 // tile is the part of a product's C that one block computes.
 type tile struct{ rows, columns int }
 
+// countIn returns how many such tiles cover a product's C.
+func (t tile) countIn(size productSize) int {
+	return arena.CeilDiv(size.rows, t.rows) * arena.CeilDiv(size.columns, t.columns)
+}
+
 // tiles are those for which product.cuh has a kernel.
 var tiles = map[sumOver][]tile{
 	overTaps:   {{128, 64}, {128, 32}, {256, 16}},
@@ -100,7 +105,7 @@ func (t *tiler) choose(over sumOver, size productSize) (best tiling) {
 
 // split cuts the sums into as many parts as the GPU has room for in one wave of blocks.
 func (t *tiler) split(kernel productKernel, size productSize) tiling {
-	count := arena.CeilDiv(size.rows, kernel.rows) * arena.CeilDiv(size.columns, kernel.columns)
+	count := kernel.countIn(size)
 	parts := max(1, min(t.multiprocessors*kernel.residentBlocks/count, size.maxParts()))
 	partDepth := arena.Align(arena.CeilDiv(size.depth, parts), depthUnit)
 	return tiling{size: size, productKernel: kernel, tiles: count, parts: arena.CeilDiv(size.depth, partDepth), partDepth: partDepth}

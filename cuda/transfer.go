@@ -23,20 +23,27 @@ type transfer struct {
 // Write implements device.Device.
 func (d *Device) Write(dst device.Buffer, src []float32) {
 	bytes := arena.View[byte](src[:min(len(src), dst.Len)])
+	if len(bytes) > 0 && d.pinned.holds(bytes) {
+		d.uploadAndWait(d.at(dst), bytes)
+		return
+	}
 	d.write(d.at(dst), len(bytes), func(piece []byte, from int) { copy(piece, bytes[from:]) })
 }
 
 // write uploads n bytes, which fill provides in pieces.
 func (d *Device) write(dst driver.Pointer, n int, fill func(piece []byte, from int)) {
-	t := &d.transfers[0]
 	for from := 0; from < n; from += transferBytes {
-		piece := t.pinned[:min(transferBytes, n-from)]
+		piece := d.transfers[0].pinned[:min(transferBytes, n-from)]
 		fill(piece, from)
-		stream := d.compute.flush()
-		d.ctx.Upload(stream, dst+driver.Pointer(from), piece)
-		d.ctx.Record(stream, t.done)
-		d.await(t.done)
+		d.uploadAndWait(dst+driver.Pointer(from), piece)
 	}
+}
+
+func (d *Device) uploadAndWait(dst driver.Pointer, pinned []byte) {
+	stream := d.compute.flush()
+	d.ctx.Upload(stream, dst, pinned)
+	d.ctx.Record(stream, d.transfers[0].done)
+	d.await(d.transfers[0].done)
 }
 
 // Read implements device.Device.

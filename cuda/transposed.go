@@ -82,6 +82,6 @@ func (d *Device) transposedConv(c device.Conv) *transposedConv {
 		return output*c.Taps() + ((y*c.Width+x)*in.Pitch+channel)*panel
 	})
 	t.product = p
-	d.grow(d.parts, p.size(cells, t.depth).partValues())
+	d.grow(d.parts, p.partValues(cells, t.depth))
 	return t
 }

@@ -7,8 +7,8 @@ package envs
 
 import "github.com/impala/impala/internal/base/arena"
 
-// Env is a vector of instances of one environment. In training each has an actor's process to itself.
-// `impala eval` runs several in one process, each on its own goroutine.
+// Env is a vector of instances of one environment. An actor's process has one or, with an inference server, two.
+// `impala eval` runs several in one process. Each has a goroutine of its own.
 type Env interface {
 	// Step moves every instance on by one step. It should not allocate, and must not keep any
 	// part of the batch: the observations lie elsewhere at the next call.

@@ -20,6 +20,7 @@ type advantageEstimator struct {
 	maxSequences    int // in one forward pass
 	evaluation      device.Evaluation
 	values, logRhos []float32 // the host's copies of the evaluation
+	states          []float32 // scratch
 	bootstraps      []float32 // the value of each trajectory's last row
 
 	trace               vtrace.Batch // of one trajectory
@@ -36,7 +37,7 @@ func newAdvantageEstimator(a *arena.Arena, t *trainer, sequences *ppoSequences, 
 	return advantageEstimator{
 		trainer: t, sequences: sequences, discount: o.Discount, vtrace: o.VTrace,
 		maxSequences: maxSequences, evaluation: device.NewEvaluation(t.dev, o.Rows()),
-		values: take(o.Rows()), logRhos: take(o.Rows()), bootstraps: take(o.Batch),
+		values: take(o.Rows()), logRhos: take(o.Rows()), bootstraps: take(o.Batch), states: take(o.Architecture.StateScratchLen(maxSequences)),
 		trace: vtrace.Batch{
 			T: unroll, B: 1,
 			LogRhos: take(unroll), Discounts: take(unroll), Rewards: take(unroll), Values: take(unroll),
@@ -67,7 +68,8 @@ func (e *advantageEstimator) computeAdvantages(ring Ring) error {
 func (e *advantageEstimator) evaluateSteps(ring Ring) error {
 	s := e.sequences
 	for first := 0; first < s.count; first += e.maxSequences {
-		window := s.span(first, min(first+e.maxSequences, s.count), s.length)
+		end := min(first+e.maxSequences, s.count)
+		window := s.span(first, end, s.length)
 		values, logRhos, err := e.evaluate(window, ring)
 		if err != nil {
 			return err
@@ -76,11 +78,9 @@ func (e *advantageEstimator) evaluateSteps(ring Ring) error {
 			slot, t := window.At(i)
 			slot.Targets()[t] = trajectory.Target{LogProb: slot.LogProbs()[t] + logRho, Value: values[i]}
 		}
-		for i := range window.Sequences {
-			next := s.at(first + i + len(s.batch))
-			if err := e.net.ReadState(i, next.State); err != nil {
-				return err
-			}
+		next := s.span(first+len(s.batch), end+len(s.batch), s.length)
+		if err := e.net.ReadStates(next.Sequences, e.states); err != nil {
+			return err
 		}
 	}
 	return nil

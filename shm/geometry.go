@@ -1,6 +1,9 @@
 package shm
 
-import "github.com/impala/impala/internal/base/arena"
+import (
+	"github.com/impala/impala/internal/base/arena"
+	"github.com/impala/impala/internal/base/notifier"
+)
 
 // Geometry is the size of a ring. Its pool has a slot for everyone who may hold one at once,
 // which is why no setting can deadlock it: when every producer waits for slots, the consumer has
@@ -40,10 +43,10 @@ func (g Geometry) poolOffset() int { return g.Producers * 2 * queueBytes(g.Vecto
 // queuePair is the free and the full queue between a ring's owner and one producer.
 type queuePair struct {
 	free, full queue
-	notifier   notifier // wakes the producer
+	notifier   notifier.Notifier // wakes the producer
 }
 
-func (g Geometry) queuePair(mem []byte, producer int, n notifier) queuePair {
+func (g Geometry) queuePair(mem []byte, producer int, n notifier.Notifier) queuePair {
 	size := queueBytes(g.Vector)
 	mem = mem[producer*2*size:]
 	return queuePair{free: queueAt(mem, g.Vector), full: queueAt(mem[size:], g.Vector), notifier: n}

@@ -55,7 +55,7 @@ func produce(role string) error {
 	if err != nil {
 		return err
 	}
-	ledger, err := shm.Attach(files[shm.ProducerFiles+1], ledgerBytes)
+	ledger, err := shm.AttachSegment(files[shm.ProducerFiles+1], ledgerBytes)
 	if err != nil {
 		return err
 	}

@@ -3,6 +3,8 @@ package shm
 import (
 	"os"
 	"sync/atomic"
+
+	"github.com/impala/impala/internal/base/notifier"
 )
 
 // ProducerFiles is the number of files that Ring.Files returns.
@@ -12,20 +14,20 @@ const ProducerFiles = 4
 type Producer struct {
 	pool    []byte
 	queues  queuePair
-	owner   notifier
+	owner   notifier.Notifier
 	stopped atomic.Bool
 }
 
 // AttachProducer joins a ring through the files that its owner passed on, until the process ends.
 func AttachProducer(g Geometry, producer int, files []*os.File) (*Producer, error) {
-	segment, err := attach(files[0], g.Bytes())
+	segment, err := AttachSegment(files[0], g.Bytes())
 	if err != nil {
 		return nil, err
 	}
 	return &Producer{
 		pool:   segment.Mem[g.poolOffset():],
-		queues: g.queuePair(segment.Mem, producer, notifier{r: files[2], w: files[3]}),
-		owner:  notifier{w: files[1]},
+		queues: g.queuePair(segment.Mem, producer, notifier.Notifier{Reader: files[2], Writer: files[3]}),
+		owner:  notifier.Notifier{Writer: files[1]},
 	}, nil
 }
 
@@ -43,7 +45,7 @@ func (p *Producer) Acquire(vector []int32) error {
 		if p.queues.free.pop(vector) {
 			return nil
 		}
-		if err := p.queues.notifier.wait(); err != nil {
+		if err := p.queues.notifier.Wait(); err != nil {
 			return err
 		}
 	}
@@ -59,11 +61,11 @@ func (p *Producer) Beat() { p.queues.full.note.Add(1) }
 // Submit hands over the slots of the last Acquire, all or none. They must not be touched again.
 func (p *Producer) Submit(vector []int32) {
 	p.queues.full.push(vector)
-	p.owner.notify()
+	p.owner.Notify()
 }
 
 // Stop ends the present and every later Acquire with ErrStopped. Any goroutine may call it.
 func (p *Producer) Stop() {
 	p.stopped.Store(true)
-	p.queues.notifier.notify()
+	p.queues.notifier.Notify()
 }

@@ -14,7 +14,7 @@ func (s *Segment) Resize(bytes int) error {
 	if err := s.File.Truncate(int64(bytes)); err != nil {
 		return fmt.Errorf("take %d bytes of shared memory: %w", bytes, err)
 	}
-	resized, err := attach(s.File, bytes)
+	resized, err := AttachSegment(s.File, bytes)
 	if err != nil {
 		return err
 	}

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/impala/impala/internal/base/arena"
+	"github.com/impala/impala/internal/base/notifier"
 )
 
 // ErrStopped is returned by a wait that Stop has ended.
@@ -22,7 +23,7 @@ var ErrStopped = errors.New("the ring has stopped")
 type Ring struct {
 	geometry   Geometry
 	segment    *Segment
-	notifier   notifier // wakes the owner
+	notifier   notifier.Notifier // wakes the owner
 	queuePairs []queuePair
 	server     sync.WaitGroup
 
@@ -69,12 +70,12 @@ func (r *Ring) Open() (err error) {
 	if err != nil {
 		return err
 	}
-	r.notifier, err = newNotifier()
+	r.notifier, err = notifier.New()
 	if err != nil {
 		return err
 	}
 	for producer := range g.Producers {
-		n, err := newNotifier()
+		n, err := notifier.New()
 		if err != nil {
 			return err
 		}
@@ -95,7 +96,7 @@ func (r *Ring) Pool() []byte { return r.segment.Mem[r.geometry.poolOffset():] }
 // Files returns what a producer's process needs for AttachProducer. They stay the ring's.
 func (r *Ring) Files(producer int) []*os.File {
 	n := r.queuePairs[producer].notifier
-	return []*os.File{r.segment.File, r.notifier.w, n.r, n.w}
+	return []*os.File{r.segment.File, r.notifier.Writer, n.Reader, n.Writer}
 }
 
 // Take waits until it can fill batch, which has Geometry.Batch elements, with the oldest full slots.
@@ -191,13 +192,13 @@ func (r *Ring) Stop() {
 // Close stops the ring and frees it.
 func (r *Ring) Close() (err error) {
 	r.Stop()
-	if r.notifier.r != nil {
-		r.notifier.notify()
+	if r.notifier.Reader != nil {
+		r.notifier.Notify()
 		r.server.Wait()
-		err = r.notifier.close()
+		err = r.notifier.Close()
 	}
 	for _, l := range r.queuePairs {
-		err = errors.Join(err, l.notifier.close())
+		err = errors.Join(err, l.notifier.Close())
 	}
 	if r.segment != nil {
 		err = errors.Join(err, r.segment.Close())
@@ -208,7 +209,7 @@ func (r *Ring) Close() (err error) {
 // serve answers producers while the consumer is busy.
 func (r *Ring) serve() {
 	for running := true; running; {
-		err := r.notifier.wait()
+		err := r.notifier.Wait()
 		r.mu.Lock()
 		if err != nil {
 			r.fail(err)
@@ -290,6 +291,6 @@ func (r *Ring) grant() {
 		r.holding[producer] = true
 		r.queuePairs[producer].free.note.Store(r.schedule.version(producer))
 		r.queuePairs[producer].free.push(vector)
-		r.queuePairs[producer].notifier.notify()
+		r.queuePairs[producer].notifier.Notify()
 	}
 }

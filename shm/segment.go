@@ -32,7 +32,7 @@ func NewSegment(name string, bytes int) (*Segment, error) {
 	if err := file.Truncate(int64(bytes)); err != nil {
 		return nil, errors.Join(fmt.Errorf("take %d bytes of shared memory for %s: %w", bytes, name, err), file.Close())
 	}
-	s, err := attach(file, bytes)
+	s, err := AttachSegment(file, bytes)
 	if err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
@@ -40,8 +40,8 @@ func NewSegment(name string, bytes int) (*Segment, error) {
 	return s, nil
 }
 
-// attach maps a segment's file, which must have the expected size.
-func attach(file *os.File, bytes int) (*Segment, error) {
+// AttachSegment maps a segment's file, which must have the expected size.
+func AttachSegment(file *os.File, bytes int) (*Segment, error) {
 	info, err := file.Stat()
 	if err != nil {
 		return nil, fmt.Errorf("attach shared memory: %w", err)

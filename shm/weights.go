@@ -53,7 +53,7 @@ func NewWeights(n, readers int) (*Weights, error) {
 
 // AttachWeights maps the file of weights that were created with the same sizes.
 func AttachWeights(file *os.File, n, readers int) (*Weights, error) {
-	segment, err := attach(file, WeightsBytes(n, readers))
+	segment, err := AttachSegment(file, WeightsBytes(n, readers))
 	if err != nil {
 		return nil, err
 	}

@@ -5,17 +5,19 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/impala/impala/internal/config"
 	"github.com/impala/impala/internal/run/node"
 )
 
 func actorCommand() *cobra.Command {
 	var options node.Options
 	var count int
-	var python string
+	var python, inference string
 	cmd := &cobra.Command{
 		Use:   "actor --join FILE",
 		Short: "Act for a learner on another host, until its run has finished",
@@ -39,6 +41,12 @@ func actorCommand() *cobra.Command {
 			if cmd.Flags().Changed("python") {
 				options.Overrides = append(options.Overrides, `env.python="`+python+`"`)
 			}
+			if cmd.Flags().Changed("inference") {
+				if !slices.Contains([]string{config.Local, config.Server, config.Auto}, inference) {
+					return fmt.Errorf("--inference must be local, server or auto, not %q", inference)
+				}
+				options.Overrides = append(options.Overrides, "actors.inference="+inference)
+			}
 			return nil
 		},
 		RunE: action(func(ctx context.Context, _ io.Writer, _ []string) error {
@@ -49,6 +57,7 @@ func actorCommand() *cobra.Command {
 	cobra.CheckErr(cmd.MarkFlagRequired("join"))
 	cmd.Flags().IntVar(&count, "count", 0, "start `N` actor processes (default: to fit the usable CPUs and the batch)")
 	cmd.Flags().StringVar(&python, "python", "", "the env's Python on this host, as a `PATH`, in the place of the config's")
+	cmd.Flags().StringVar(&inference, "inference", "", "run the policy in the `PLACE` local, server, or auto for a server if this host has a GPU (default: the config's)")
 	cmd.Flags().DurationVar(&options.Timeout, "timeout", 5*time.Minute, "give up after this long without a learner; if given, also wait this long for FILE to appear")
 	return cmd
 }

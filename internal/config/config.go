@@ -53,6 +53,7 @@ type Actors struct {
 	Count       int           `hcl:"count" role:"host" derived:"true" range:"[0,4096]"`
 	Envs        int           `hcl:"envs" role:"actor" derived:"true" range:"[1,65536]"`                     // in each actor
 	Precision   string        `hcl:"precision" role:"actor" feature:"actors.precision" oneof:"float32,int8"` // of inference
+	Inference   string        `hcl:"inference" role:"actor" feature:"actors.inference" oneof:"local,server,auto"`
 	MaxRestarts int           `hcl:"max_restarts" role:"actor" range:"[0,]"`
 	Timeout     time.Duration `hcl:"timeout" role:"actor"` // of the watchdog; 0 turns it off
 }
@@ -72,12 +73,14 @@ type Learner struct {
 	Timeout time.Duration `hcl:"timeout" role:"learner"` // of each wait for a GPU
 }
 
-// These are values of the learner's Device, and of its Precision and the actors'.
+// These are values of the learner's Device and Precision, and of the actors' Precision and Inference.
 const (
 	Auto    = "auto"
 	CPU     = "cpu"
 	Float32 = "float32"
 	Int8    = "int8"
+	Local   = "local"
+	Server  = "server"
 )
 
 var gpuPattern = regexp.MustCompile(`^cuda(?::(\d{1,4}))?$`)

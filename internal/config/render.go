@@ -30,9 +30,11 @@ func (c *Config) RenderForNode() (string, error) {
 	return node.render(func(s hclbind.Setting) bool { return c.sentToNodes(s) && !c.leftToEachHost(s) })
 }
 
-// leftToEachHost is true of actors.envs, unless the user or the schedule has fixed it for all hosts.
+// leftToEachHost is true of the actors' settings that follow the host, unless the user or the schedule has fixed
+// them for all hosts.
 func (c *Config) leftToEachHost(s hclbind.Setting) bool {
-	return s.Key() == "actors.envs" && !c.Given(s.Key()) && !c.Schedule().AssignsEnvs()
+	key := s.Key()
+	return !c.Given(key) && (key == "actors.inference" || key == "actors.envs" && !c.Schedule().AssignsEnvs())
 }
 
 // render leaves out a setting with the tag omitzero:"true" while it is zero and not given. A checkpoint that does

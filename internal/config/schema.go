@@ -20,7 +20,7 @@ func defaults() *Config {
 		Model:       Model{Torso: Auto, Activation: "relu"},
 		Replay:      Replay{Fraction: 0.5},
 		Exploration: exploration.Settings{EpisodicEntries: 2048, LifetimeEntries: 1 << 20},
-		Actors:      Actors{Precision: Float32, MaxRestarts: 10, Timeout: time.Minute},
+		Actors:      Actors{Precision: Float32, Inference: Local, MaxRestarts: 10, Timeout: time.Minute},
 		Learner:     Learner{Unroll: 20, Batch: 32, Device: Auto, Precision: Float32, Schedule: schedule.AsyncName, Timeout: 2 * time.Minute},
 		Cluster:     Cluster{MaxNodes: 32, Weights: Float32, Timeout: 20 * time.Second},
 		Checkpoint:  Checkpoint{Every: 10 * time.Minute, Keep: 3},

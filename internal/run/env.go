@@ -50,6 +50,15 @@ type EnvRange struct {
 	Seed  uint64
 }
 
+// Split returns consecutive parts of the range, with so many envs each.
+func (r EnvRange) Split(counts []int) (parts []EnvRange) {
+	for _, count := range counts {
+		parts = append(parts, EnvRange{First: r.First, Count: count, Seed: r.Seed})
+		r.First += count
+	}
+	return parts
+}
+
 // EnvRanges returns the range of each of a host's actors, with ids from 0.
 func EnvRanges(actors schedule.Actors, seed uint64) []EnvRange {
 	ranges := make([]EnvRange, actors.Count)

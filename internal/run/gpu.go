@@ -12,7 +12,11 @@ import (
 )
 
 // findFirstGPU returns the GPU for learner.device = "auto", or a zero one if the learner must take the CPU.
-func findFirstGPU(c *config.Config, log hclog.Logger) (cuda.GPU, error) {
+func findFirstGPU(c *config.Config, h Host, log hclog.Logger) (cuda.GPU, error) {
+	who := "the learner"
+	if h.IsNode {
+		who = "inference"
+	}
 	gpu, err := cuda.Find(0)
 	listed := err == nil
 	if listed {
@@ -23,12 +27,12 @@ func findFirstGPU(c *config.Config, log hclog.Logger) (cuda.GPU, error) {
 	}
 	switch {
 	case err == nil:
-		log.Info("the learner takes the first GPU", "device", gpu)
+		log.Info(who+" takes the first GPU", "device", gpu)
 		return gpu, nil
 	case errors.Is(err, cuda.ErrWrongBuild) || listed || c.Learner.Precision != config.Float32:
-		log.Warn("the learner takes the CPU, in float32", "because", err)
+		log.Warn(who+" takes the CPU, in float32", "because", err)
 	default:
-		log.Info("the learner takes the CPU", "because", err)
+		log.Info(who+" takes the CPU", "because", err)
 	}
 	return cuda.GPU{}, nil
 }

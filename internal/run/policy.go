@@ -7,6 +7,7 @@ import (
 	"github.com/impala/impala/internal/nn/network"
 	"github.com/impala/impala/internal/rollout/exploration"
 	"github.com/impala/impala/internal/rollout/trajectory"
+	"github.com/impala/impala/internal/run/inference"
 )
 
 // Policy is what the actors and the learner must agree on: the network, and what a rollout records.
@@ -28,9 +29,20 @@ func resolvePolicy(c *config.Config, arch *network.Architecture) Policy {
 	}
 }
 
-// NewActor builds an actor for a range of envs.
+// NewActor builds an actor for a range of envs, which runs the network itself.
 func (p Policy) NewActor(a *arena.Arena, r EnvRange) *actor.Actor {
-	return actor.New(a, actor.Options{
+	return actor.New(a, p.actorOptions(r))
+}
+
+// NewServedActor builds one that asks an inference server. A plan needs no client.
+func (p Policy) NewServedActor(a *arena.Arena, r EnvRange, client *inference.Client) *actor.Actor {
+	o := p.actorOptions(r)
+	o.Policy = client
+	return actor.New(a, o)
+}
+
+func (p Policy) actorOptions(r EnvRange) actor.Options {
+	return actor.Options{
 		Layout:       p.Layout,
 		Architecture: p.Architecture,
 		Envs:         r.Count,
@@ -39,7 +51,7 @@ func (p Policy) NewActor(a *arena.Arena, r EnvRange) *actor.Actor {
 		Exploration:  p.Exploration,
 		Int8:         p.Int8,
 		Greedy:       p.Greedy,
-	})
+	}
 }
 
 // GraphBytes estimates the Go heap that a gorgonia model takes in an actor of so many envs. A built-in one takes none.

@@ -18,10 +18,10 @@ import (
 func Probe(ctx context.Context, c *config.Config, h Host) (*Spec, error) {
 	spec, err := ProbeEnv(ctx, c, h)
 	// A GPU's driver takes time and memory, so it is loaded only for a run that is valid and can use it.
-	if err != nil || c.Learner.Device != config.Auto || spec.Policy.Architecture.Custom != nil {
+	if err != nil || c.Learner.Device != config.Auto || spec.Policy.Architecture.Custom != nil || h.IsNode && c.Actors.Inference == config.Local {
 		return spec, err
 	}
-	h.GPU, err = findFirstGPU(c, hclog.FromContext(ctx))
+	h.GPU, err = findFirstGPU(c, h, hclog.FromContext(ctx))
 	if err != nil {
 		return nil, err
 	}

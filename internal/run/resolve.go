@@ -37,7 +37,11 @@ func Resolve(c *config.Config, rawEnv envs.Spec, h Host) (*Spec, error) {
 	}
 	actors := ResolveActors(c, h, device.OnGPU)
 	device.SharesCPUs = device.Threads+actors.Count > h.CPUs
-	c = chooseWeightsEncoding(choosePrecision(c, arch, actors), arch)
+	c = chooseInference(c, arch, device, actors)
+	if !device.OnGPU || !serves(c, device) {
+		c = choosePrecision(c, arch, actors)
+	}
+	c = chooseWeightsEncoding(c, arch)
 	complete := c.Complete(config.Derived{
 		Model:           arch.Settings,
 		RewardClip:      rewardClip(c, env.Spec),
@@ -56,6 +60,10 @@ func Resolve(c *config.Config, rawEnv envs.Spec, h Host) (*Spec, error) {
 		s.Ring = learnerRing(c, actors, s.Policy.Layout.Bytes)
 		s.VacantActors = s.Schedule.Vacant(c.ScheduleRequest(), actors)
 		s.Learner = resolveLearner(complete, s.Policy, device)
+	}
+	s.Inference, err = resolveInference(s, device)
+	if err != nil {
+		return nil, err
 	}
 	s.HCL, err = complete.Render()
 	return s, err

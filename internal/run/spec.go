@@ -29,6 +29,7 @@ type Spec struct {
 	// VacantActors is how many more actors must join from nodes before the run can learn.
 	VacantActors int
 	Ring         shm.Geometry // of this host
+	Inference    *Inference   // nil if each actor runs the network itself
 	Learner      Learner      // a node has none, and leaves it zero
 }
 
@@ -47,6 +48,11 @@ type Host struct {
 // LocalHost returns this machine's CPUs and memory. Probe looks for its GPU.
 func LocalHost() Host { return Host{CPUs: host.CPUs(), Memory: host.MemoryLimit()} }
 
-// WeightReaders returns how many may pin the published weights at once: each actor, and after them the server
-// that sends the weights to nodes.
-func (s *Spec) WeightReaders() int { return s.Actors.Count + 1 }
+// WeightReaders returns how many may pin the published weights at once: each actor, and the two below.
+func (s *Spec) WeightReaders() int { return s.Actors.Count + 2 }
+
+// NodesReader returns the reader that sends the weights to nodes.
+func (s *Spec) NodesReader() int { return s.Actors.Count }
+
+// InferenceReader returns the inference server's reader.
+func (s *Spec) InferenceReader() int { return s.Actors.Count + 1 }

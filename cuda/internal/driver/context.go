@@ -84,10 +84,10 @@ func (c *context) Pin(mem []byte) error {
 	page := os.Getpagesize()
 	before := int(uintptr(address(mem))) % page
 	start, bytes := unsafe.Add(address(mem), -before), (before+len(mem)+page-1)/page*page
-	if err := c.primary.call(func() error { return result(C.cuMemHostRegister(start, C.size_t(bytes), 0)) }); err != nil {
+	if err := c.primary.pin(start, bytes); err != nil {
 		return fmt.Errorf("pin %d bytes: %w", bytes, err)
 	}
-	c.undo = append(c.undo, func() error { return result(C.cuMemHostUnregister(start)) })
+	c.undo = append(c.undo, func() error { return c.primary.unpin(start) })
 	return nil
 }
 

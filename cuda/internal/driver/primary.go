@@ -2,11 +2,15 @@
 
 package driver
 
+// #include <cuda.h>
+import "C"
+
 import (
 	"errors"
 	"fmt"
 	"runtime"
 	"sync"
+	"unsafe"
 
 	"gorgonia.org/cu"
 )
@@ -20,7 +24,8 @@ type primary struct {
 
 	// The lock of primaries guards these.
 	users   int
-	modules map[string]*module // by their PTX
+	modules map[string]*module     // by their PTX
+	pins    map[unsafe.Pointer]int // how many users have pinned the memory that starts there
 }
 
 var primaries = struct {
@@ -41,7 +46,7 @@ func retainPrimary(index int) (*primary, error) {
 		if err != nil {
 			return nil, fmt.Errorf("create a context: %w; the GPU may be full, or in exclusive mode and in use", explain(err))
 		}
-		p = &primary{index: index, device: device, handle: retained, modules: map[string]*module{}}
+		p = &primary{index: index, device: device, handle: retained, modules: map[string]*module{}, pins: map[unsafe.Pointer]int{}}
 		primaries.byIndex[index] = p
 	}
 	p.users++
@@ -74,6 +79,31 @@ func (p *primary) module(ptx string) (*module, error) {
 		p.modules[ptx] = m
 	}
 	return p.modules[ptx], nil
+}
+
+// pin counts its callers, since the driver refuses to register the same memory twice.
+func (p *primary) pin(start unsafe.Pointer, bytes int) error {
+	primaries.Lock()
+	defer primaries.Unlock()
+	if p.pins[start] == 0 {
+		if err := p.call(func() error { return result(C.cuMemHostRegister(start, C.size_t(bytes), 0)) }); err != nil {
+			return err
+		}
+	}
+	p.pins[start]++
+	return nil
+}
+
+// unpin needs the context to be current.
+func (p *primary) unpin(start unsafe.Pointer) error {
+	primaries.Lock()
+	defer primaries.Unlock()
+	p.pins[start]--
+	if p.pins[start] > 0 {
+		return nil
+	}
+	delete(p.pins, start)
+	return result(C.cuMemHostUnregister(start))
 }
 
 // call calls the driver with the context current. That is a state of the thread, so the goroutine

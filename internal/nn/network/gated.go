@@ -1,6 +1,9 @@
 package network
 
-import "github.com/impala/impala/internal/nn/device"
+import (
+	"github.com/impala/impala/internal/nn/device"
+	"github.com/impala/impala/internal/rollout/trajectory"
+)
 
 // Gated is what an LSTM and a GRU share: two matrix products, whose results a cell turns into the next state.
 type Gated struct {
@@ -91,11 +94,15 @@ type gatedCore struct {
 
 func (c *gatedCore) loadState() { c.cell.LoadState() }
 
-func (c *gatedCore) readState(row int, state []float32) error {
+func (c *gatedCore) readStates(first int, into []trajectory.Sequence, scratch []float32) error {
 	m := &c.memory
+	pitch := m.Pitch()
 	for i, vector := range m.state {
-		if err := c.dev.Read(state[m.State+i*m.Units:][:m.Units], vector.Slice(row*m.Pitch(), m.Units)); err != nil {
+		if err := c.dev.Read(scratch, vector.Slice(first*pitch, len(into)*pitch)); err != nil {
 			return err
+		}
+		for row, sequence := range into {
+			copy(sequence.State[m.State+i*m.Units:][:m.Units], scratch[row*pitch:])
 		}
 	}
 	return nil

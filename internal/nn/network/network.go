@@ -98,10 +98,11 @@ func (n *Network) Recompute() (rows int) {
 	return n.last.rows
 }
 
-// ReadState reads the recurrent state that a sequence of the last Forward has after its last row.
-func (n *Network) ReadState(sequence int, state []float32) error {
+// ReadStates writes, to the State of each of into, the recurrent state that the same sequence of the last Forward has
+// after its last row. scratch has the architecture's StateScratchLen.
+func (n *Network) ReadStates(into []trajectory.Sequence, scratch []float32) error {
 	for _, c := range n.cores {
-		if err := c.readState(n.last.rows+sequence, state); err != nil {
+		if err := c.readStates(n.last.rows, into, scratch); err != nil {
 			return err
 		}
 	}

@@ -20,22 +20,22 @@ func TestInferenceRowByRowEqualsTheWholeWindow(t *testing.T) {
 		for _, s := range r.window.Sequences {
 			step.Sequences = append(step.Sequences, trajectory.Sequence{Slot: s.Slot, State: slices.Clone(s.State)})
 		}
+		scratch := make([]float32, r.arch.StateScratchLen(k.slots))
 		var all autodiff.Heads
 		for range k.rows {
 			actor.Forward(step)
 			now := r.outputs(actor.Heads, k.slots)
 			all = autodiff.Heads{Policy: append(all.Policy, now.Policy...), Value: append(all.Value, now.Value...), LogStd: append(all.LogStd, now.LogStd...)}
+			testkit.Must(t, actor.ReadStates(step.Sequences, scratch))
 			for b := range step.Sequences {
-				testkit.Must(t, actor.ReadState(b, step.Sequences[b].State))
 				step.Sequences[b].First++
 			}
 		}
 		r.Forward(r.window)
 		sameHead(t, all, r.outputs(r.Heads, r.window.Len()), 0)
+		testkit.Must(t, r.ReadStates(r.window.Sequences, scratch))
 		for b, s := range step.Sequences {
-			last := make([]float32, len(s.State))
-			testkit.Must(t, r.ReadState(b, last))
-			testkit.Close(t, "the last state", s.State, last, 0)
+			testkit.Close(t, "the last state", s.State, r.window.Sequences[b].State, 0)
 		}
 	})
 }
@@ -50,7 +50,8 @@ func TestANetworkThatOnlyActsHasTheSamePolicyAndState(t *testing.T) {
 		heads.Value = r.Heads.Value
 		sameHead(t, r.outputs(heads, r.window.Len()), r.outputs(r.Heads, r.window.Len()), 0)
 		got, want := slices.Clone(r.window.Sequences[0].State), slices.Clone(r.window.Sequences[0].State)
-		testkit.Must(t, errors.Join(actor.ReadState(0, got), r.ReadState(0, want)))
+		scratch := make([]float32, r.arch.StateScratchLen(1))
+		testkit.Must(t, errors.Join(actor.ReadStates([]trajectory.Sequence{{State: got}}, scratch), r.ReadStates([]trajectory.Sequence{{State: want}}, scratch)))
 		testkit.Close(t, "the last state", got, want, 0)
 	})
 }

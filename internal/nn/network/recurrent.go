@@ -1,6 +1,10 @@
 package network
 
-import "github.com/impala/impala/internal/nn/device"
+import (
+	"github.com/impala/impala/internal/base/arena"
+	"github.com/impala/impala/internal/nn/device"
+	"github.com/impala/impala/internal/rollout/trajectory"
+)
 
 // core is a recurrent core with its memory. It knows one time step, and unrolled takes it through a window.
 // It resets its state where an episode starts.
@@ -9,8 +13,8 @@ import "github.com/impala/impala/internal/nn/device"
 type core interface {
 	// loadState reads the state in which each sequence of the staged window starts.
 	loadState()
-	// readState writes the state that enters a row to the core's own part of a sequence's state.
-	readState(row int, state []float32) error
+	// readStates writes the states that enter the rows from first on to the core's own part of each sequence's state.
+	readStates(first int, into []trajectory.Sequence, scratch []float32) error
 
 	// beginForward computes, for all rows at once, what does not depend on the state.
 	beginForward(e extent)
@@ -28,6 +32,11 @@ func (a *Architecture) reserveState(n int) int {
 	offset := a.stateLen
 	a.stateLen += n
 	return offset
+}
+
+// StateScratchLen returns the room that Network.ReadStates needs for so many sequences.
+func (a *Architecture) StateScratchLen(sequences int) int {
+	return arena.Product(sequences, arena.Align(a.stateLen, device.Panel))
 }
 
 // unroll returns the pass of a core, whose state the network will load and read.

@@ -39,8 +39,8 @@ type Heartbeat struct {
 	Steps int64
 	// Delivered counts its rollouts, each of which is a trajectory from every env.
 	Delivered uint64
-	// HoldsSlots says that it has slots to fill now.
-	HoldsSlots bool
+	// CanStep says that it has slots to fill now, and is not waiting for an inference server.
+	CanStep bool
 }
 
 // Options say how many actors there are, and when one is replaced or given up.

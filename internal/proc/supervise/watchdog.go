@@ -31,7 +31,7 @@ type watchdog struct {
 
 // poll returns how the actor has to end, or nil if it may go on.
 func (w *watchdog) poll(h Heartbeat) *exit {
-	if h.Steps != w.steps || !h.HoldsSlots { // An actor that waits for slots cannot step.
+	if h.Steps != w.steps || !h.CanStep {
 		w.steps = h.Steps
 		w.stalledPolls = 0
 		w.idlePolls = 0

@@ -27,7 +27,7 @@ func TestTheWatchdogTellsAFrozenActorFromASlowOne(t *testing.T) {
 		"it is stopped at its start":      {workerState: 'T', starting: true, polls: 4, verdict: "stopped"},
 	} {
 		worker := host.Process{PID: 8, Name: "python", State: c.workerState, Ticks: 50}
-		heartbeat := Heartbeat{Steps: 5, HoldsSlots: !c.waits}
+		heartbeat := Heartbeat{Steps: 5, CanStep: !c.waits}
 		w := watchdog{timeout: time.Second, steps: 5, snapshot: func() []host.Process { return []host.Process{{PID: 7, State: 'S'}, worker} }}
 		if c.starting {
 			w.stepsAtStart = 5

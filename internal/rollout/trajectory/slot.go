@@ -60,6 +60,9 @@ func (s Slot) at(p span) []byte { return s.mem[p.start:p.end] }
 // Bytes returns the slot's whole memory.
 func (s Slot) Bytes() []byte { return s.mem }
 
+// IndexIn returns the index for which Layout.Slot has returned the slot from a pool.
+func (s Slot) IndexIn(pool []byte) int { return (cap(pool) - cap(s.mem)) / s.layout.Bytes }
+
 // Header returns the slot's header.
 func (s Slot) Header() *Header { return (*Header)(unsafe.Pointer(&s.mem[0])) }
 

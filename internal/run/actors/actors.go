@@ -19,6 +19,7 @@ import (
 	"github.com/impala/impala/internal/proc/host"
 	"github.com/impala/impala/internal/proc/supervise"
 	"github.com/impala/impala/internal/run"
+	"github.com/impala/impala/internal/run/inference"
 	"github.com/impala/impala/shm"
 )
 
@@ -31,6 +32,9 @@ type Options struct {
 
 	Ring    *shm.Ring
 	Weights *shm.Weights
+	// Server, if not nil, runs the policy for the actors, with the weights of its reader.
+	Server       *inference.Server
+	ServerReader shm.Reader
 
 	Log       hclog.Logger
 	OnRestart func()
@@ -38,14 +42,21 @@ type Options struct {
 	Fail func(error)
 }
 
-// Supervise keeps the actors running, and the host within its budget, until ctx ends. When it returns, no actor is left.
+// Supervise keeps the actors and their server running, and the host within its budget, until ctx ends. When it returns, no actor is left.
 func Supervise(ctx context.Context, o Options) {
 	supervisor := supervise.New(processes{o}, supervise.Options{Count: o.Settings.Count, MaxRestarts: o.Settings.MaxRestarts, Timeout: o.Settings.Timeout})
 	ctx, stopActors := context.WithCancel(ctx)
-	var guarding sync.WaitGroup
-	defer guarding.Wait()
+	var helpers sync.WaitGroup
+	defer helpers.Wait()
 	defer stopActors()
-	guarding.Go(func() {
+	if o.Server != nil {
+		helpers.Go(func() {
+			if err := o.Server.Run(ctx, o.Ring.Pool(), o.ServerReader); err != nil {
+				o.Fail(err)
+			}
+		})
+	}
+	helpers.Go(func() {
 		if err := guard.Run(ctx, o.Budget, supervisor); err != nil {
 			o.Fail(err)
 			stopActors() // at once, to leave room for the last save
@@ -77,19 +88,32 @@ func (p processes) Start(actor, restarts int) (*child.Process, error) {
 	}
 	cmd := exec.Command(self, Command)
 	cmd.Args[0] = os.Args[0]
-	cmd.ExtraFiles = append(p.Ring.Files(actor), p.Weights.File())
+	cmd.ExtraFiles = append(p.Ring.Files(actor), p.policyFiles(actor)...)
 	log := p.Log.Named(fmt.Sprint("actor-", actor))
 	return child.Start(cmd, child.Options{Input: input, Group: true, OutlivesParent: true, Line: func(line string) { log.Info(line) }})
 }
 
+func (p processes) policyFiles(actor int) []*os.File {
+	if p.Server != nil {
+		return p.Server.Files(actor)
+	}
+	return []*os.File{p.Weights.File()}
+}
+
 // Heartbeat reads an actor's progress from the ring.
 func (p processes) Heartbeat(actor int) (h supervise.Heartbeat) {
-	h.Steps, h.Delivered, h.HoldsSlots = p.Ring.Pulse(actor)
+	h.Steps, h.Delivered, h.CanStep = p.Ring.Pulse(actor)
+	if p.Server != nil && p.Server.Owes(actor) {
+		h.CanStep = false
+	}
 	return h
 }
 
 // Reclaim takes back the weights and the slots that a dead actor held.
 func (p processes) Reclaim(actor int) error {
+	if p.Server != nil {
+		p.Server.Reclaim(actor)
+	}
 	p.Weights.Reader(actor).Unpin()
 	p.Ring.Reclaim(actor)
 	return p.Ring.Audit()

@@ -19,6 +19,7 @@ type Job struct {
 	Extras      trajectory.Extras
 	Exploration exploration.Settings
 	Int8        bool
+	Served      bool // by an inference server
 
 	Schedule      string
 	LagUpdates    int
@@ -37,6 +38,7 @@ func NewJob(s *run.Spec, heapBytes int) Job {
 		Extras:        s.Policy.Layout.Extras,
 		Exploration:   s.Policy.Exploration,
 		Int8:          s.Policy.Int8,
+		Served:        s.Inference != nil,
 		Schedule:      s.Config.Learner.Schedule,
 		LagUpdates:    s.Config.Learner.Lag,
 		Ring:          s.Ring,
@@ -64,7 +66,7 @@ func (j Job) env() (config.Env, error) {
 }
 
 // assignment is what an actor's process reads from its standard input, as JSON. Its files follow the standard
-// ones: the ring's, and then the weights'.
+// ones: the ring's, and then the weights' or the inference server's.
 type assignment struct {
 	Job   Job
 	Actor int

@@ -13,6 +13,7 @@ import (
 	"github.com/impala/impala/internal/config"
 	"github.com/impala/impala/internal/run"
 	"github.com/impala/impala/internal/run/actors"
+	"github.com/impala/impala/internal/run/inference"
 	"github.com/impala/impala/internal/run/plan"
 	"github.com/impala/impala/internal/run/protocol"
 	pb "github.com/impala/impala/proto"
@@ -30,6 +31,7 @@ type node struct {
 	arena   *arena.Arena
 	parts   run.NodeParts
 	weights *shm.Weights
+	server  *inference.Server // nil if each actor runs the network itself
 
 	work       sync.WaitGroup
 	stopActors func() // nil until they have been started
@@ -48,13 +50,19 @@ func newNode(ctx context.Context, learner *pb.DescribeResponse, overrides []stri
 	if err := p.Check(); err != nil {
 		return nil, err
 	}
+	log := hclog.FromContext(ctx)
+	gpu, err := run.CheckGPU(spec.Config, log)
+	if err != nil {
+		return nil, err
+	}
 
 	n := &node{spec: spec, plan: p, configID: learner.GetConfigId(), seed: learner.GetSeed(), fail: fail, arena: arena.New()}
 	n.parts = run.NewNodeParts(n.arena, spec.Policy, spec.Ring)
-	if err := n.open(); err != nil {
+	n.server = run.NewInferenceServer(n.arena, spec, gpu)
+	if err := n.open(log); err != nil {
 		return nil, errors.Join(err, n.close())
 	}
-	hclog.FromContext(ctx).Info("resources", "memory", arena.Size(p.HostBytes), "actors", spec.Actors.Count, "envs_each", spec.Actors.EnvsEach, "env", spec.Config.Env.Kind)
+	log.Info("resources", "memory", arena.Size(p.HostBytes), "actors", spec.Actors.Count, "envs_each", spec.Actors.EnvsEach, "env", spec.Config.Env.Kind)
 	return n, nil
 }
 
@@ -67,7 +75,7 @@ func resolve(ctx context.Context, learner *pb.DescribeResponse, overrides []stri
 	h := run.LocalHost()
 	h.IsNode = true
 	h.VacantActors = int(learner.GetVacant())
-	spec, err := run.ProbeEnv(ctx, c, h)
+	spec, err := run.Probe(ctx, c, h)
 	if err != nil {
 		return nil, err
 	}
@@ -78,7 +86,7 @@ func resolve(ctx context.Context, learner *pb.DescribeResponse, overrides []stri
 	return spec, nil
 }
 
-func (n *node) open() (err error) {
+func (n *node) open(log hclog.Logger) (err error) {
 	if err := n.arena.Err(); err != nil {
 		return err
 	}
@@ -87,6 +95,9 @@ func (n *node) open() (err error) {
 	}
 	n.weights, err = shm.NewWeights(n.spec.Policy.Architecture.Len(), n.spec.WeightReaders())
 	if err != nil {
+		return err
+	}
+	if err := run.OpenInferenceServer(n.spec, n.server, n.weights, log); err != nil {
 		return err
 	}
 	run.LimitHeap(n.plan.HeapBytes)
@@ -124,15 +135,17 @@ func (n *node) startActors(ctx context.Context, assigned []*pb.Vector) {
 	log := hclog.FromContext(ctx)
 	n.work.Go(func() {
 		actors.Supervise(ctx, actors.Options{
-			Settings:  n.spec.Config.Actors,
-			Job:       actors.NewJob(n.spec, n.plan.ActorHeapBytes),
-			EnvRanges: ranges,
-			Budget:    n.plan.Budget(),
-			Ring:      n.parts.Ring,
-			Weights:   n.weights,
-			Log:       log,
-			OnRestart: func() { n.parts.Link.Restarts.Add(1) },
-			Fail:      n.fail,
+			Settings:     n.spec.Config.Actors,
+			Job:          actors.NewJob(n.spec, n.plan.ActorHeapBytes),
+			EnvRanges:    ranges,
+			Budget:       n.plan.Budget(),
+			Ring:         n.parts.Ring,
+			Weights:      n.weights,
+			Server:       n.server,
+			ServerReader: n.weights.Reader(n.spec.InferenceReader()),
+			Log:          log,
+			OnRestart:    func() { n.parts.Link.Restarts.Add(1) },
+			Fail:         n.fail,
 		})
 	})
 	n.work.Go(func() { n.logProgress(ctx, log) })
@@ -155,8 +168,11 @@ func (n *node) close() error {
 	n.parts.Ring.Stop()
 	n.work.Wait()
 	var err error
+	if n.server != nil {
+		err = n.server.Close()
+	}
 	if n.weights != nil {
-		err = errors.Join(n.parts.Ring.Audit(), n.weights.Close())
+		err = errors.Join(err, n.parts.Ring.Audit(), n.weights.Close())
 	}
 	return errors.Join(err, n.parts.Ring.Close(), n.arena.Close())
 }

@@ -42,6 +42,7 @@ const (
 	Shared  Role = "shared"
 	Learner Role = "learner"
 	Node    Role = "node"
+	Server  Role = "inference server"
 	Actors  Role = "actors"
 	Workers Role = "env workers"
 	GPU     Role = "GPU"
@@ -99,6 +100,14 @@ func actorSettings(label arena.Label) Settings {
 		return perEnv("exploration.episodic_entries")
 	}
 	return perEnv()
+}
+
+// serverSettings returns the settings that size an item of the inference server.
+func serverSettings(label arena.Label) Settings {
+	if label == arena.Weights || label == arena.Int8Weights {
+		return Settings{"actors.inference", modelBlock}
+	}
+	return perEnv("actors.inference", modelBlock)
 }
 
 // perEnv returns the settings of something that each env has, and that may follow more settings.

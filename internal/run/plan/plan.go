@@ -125,7 +125,7 @@ func (p *Plan) add(item Item) {
 
 func (p *Plan) totalOf(role Role) *int {
 	switch role {
-	case Learner, Node: // to the memory guard, both are the process at the root
+	case Learner, Node, Server: // to the memory guard, all are the process at the root
 		return &p.Roles.Learner
 	case Actors:
 		return &p.Roles.Actors

@@ -44,10 +44,10 @@ func (p *Plan) addLearner() {
 		p.addHeap(Learner, "metrics and profiles, at most", endpoint.HeapBytes, Settings{"metrics.listen"})
 	}
 	if gpu, ok := parts.Device.(*cuda.Device); ok {
-		p.add(Item{Role: Learner, Label: "CUDA driver", Bytes: cuda.DriverBytes, Estimate: true, Settings: Settings{"learner.device"}})
-		p.ContextBytes = cuda.ContextBytes
+		p.addDriver(Learner, "learner.device")
 		p.addArenaItems(GPU, gpu.Items())
 	}
+	p.addInferenceServer()
 	p.addActors()
 	p.addProgram()
 	p.noteBuildError(a, "learner.microbatch")
@@ -63,8 +63,37 @@ func (p *Plan) addNode() {
 	p.addArenaItems(Node, a.Items())
 	p.addHeap(Node, "Go runtime", ownerRuntimeBytes+s.Actors.Count*bytesPerThread, nil)
 	p.addHeap(Node, "connection", bridge.NodeHeapBytes(protocol.Weights(s.Policy.Architecture)), Settings{modelBlock})
+	if s.Inference != nil && s.Inference.Device.OnGPU {
+		p.addDriver(Node, "actors.inference")
+	}
+	p.addInferenceServer()
 	p.addActors()
 	p.addProgram()
+}
+
+// addDriver adds what the CUDA driver takes for itself, once in a process.
+func (p *Plan) addDriver(role Role, setting Setting) {
+	p.add(Item{Role: role, Label: "CUDA driver", Bytes: cuda.DriverBytes, Estimate: true, Settings: Settings{setting}})
+	p.ContextBytes = cuda.ContextBytes
+}
+
+func (p *Plan) addInferenceServer() {
+	s := p.spec
+	if s.Inference == nil {
+		return
+	}
+	a := arena.Counting()
+	server := run.NewInferenceServer(a, s, s.Host.GPU)
+	for _, item := range a.Items() {
+		p.add(Item{Role: Server, Label: item.Label, Bytes: item.Bytes, Settings: serverSettings(item.Label)})
+	}
+	if gpu, ok := server.Device().(*cuda.Device); ok {
+		for _, item := range gpu.Items() {
+			p.add(Item{Role: GPU, Label: arena.Label(Server) + ": " + item.Label, Bytes: item.Bytes, Settings: serverSettings(item.Label)})
+		}
+	}
+	p.add(Item{Role: Shared, Label: "inference requests", Bytes: s.Inference.Options.Bytes(), Settings: perEnv("actors.inference")})
+	p.noteBuildError(a, "actors.envs")
 }
 
 func (p *Plan) addSharedMemory(slotSettings Settings) {
@@ -81,13 +110,20 @@ func (p *Plan) addActors() {
 	s := p.spec
 	count, envsEach := s.Actors.Count, s.Actors.EnvsEach
 	a := arena.Counting()
-	s.Policy.NewActor(a, run.EnvRange{Count: envsEach})
+	envBytes := 0
+	for _, envs := range s.EnvVectors() {
+		envBytes = arena.Sum(envBytes, s.Env.Bytes(envs))
+		if s.Inference != nil {
+			s.Policy.NewServedActor(a, run.EnvRange{Count: envs}, nil)
+		} else {
+			s.Policy.NewActor(a, run.EnvRange{Count: envs})
+		}
+	}
 	for _, item := range a.Items() {
 		p.add(Item{Role: Actors, Label: item.Label, Bytes: arena.Product(count, item.Bytes), Settings: actorSettings(item.Label)})
 	}
 	p.noteBuildError(a, "actors.envs")
 
-	envBytes := s.Env.Bytes(envsEach)
 	graphBytes := s.Policy.GraphBytes(envsEach)
 	runtimeBytes := actorRuntimeBytes + envsEach*bytesPerEnv
 	p.ActorHeapBytes = envBytes + graphBytes + runtimeBytes

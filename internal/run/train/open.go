@@ -35,6 +35,9 @@ func (s *session) open(unusable []checkpoint.Damage) (err error) {
 	if s.nodes != nil {
 		procs += s.spec.Host.CPUs
 	}
+	if s.inference != nil {
+		procs += s.spec.Inference.Device.Threads
+	}
 	runtime.GOMAXPROCS(procs)
 	run.LimitHeap(s.plan.HeapBytes)
 	return nil
@@ -51,6 +54,9 @@ func (s *session) openSharedMemory() (err error) {
 	}
 	run.PinShared(s.Device, s.Ring.Pool(), s.weights.Bytes(), s.log)
 	s.logDriverFootprint()
+	if err := run.OpenInferenceServer(s.spec, s.inference, s.weights, s.log); err != nil {
+		return err
+	}
 	return s.Learner.Publish(s.weights)
 }
 
@@ -77,6 +83,9 @@ func (s *session) beginFolder(unusable []checkpoint.Damage) error {
 func (s *session) close() error {
 	s.nodes.close()
 	err := errors.Join(s.Device.Close(), s.Ring.Close())
+	if s.inference != nil {
+		err = errors.Join(err, s.inference.Close())
+	}
 	if s.weights != nil {
 		err = errors.Join(err, s.weights.Close())
 	}

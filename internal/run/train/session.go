@@ -13,6 +13,7 @@ import (
 	"github.com/impala/impala/internal/metrics/endpoint"
 	"github.com/impala/impala/internal/run"
 	"github.com/impala/impala/internal/run/actors"
+	"github.com/impala/impala/internal/run/inference"
 	"github.com/impala/impala/internal/run/plan"
 	"github.com/impala/impala/internal/store/runfolder"
 	"github.com/impala/impala/learner"
@@ -29,6 +30,7 @@ type session struct {
 
 	folder        *runfolder.Folder
 	weights       *shm.Weights
+	inference     *inference.Server // nil if each actor runs the network itself
 	recorder      *metrics.Recorder
 	nodes         *nodeServer      // nil without cluster.listen
 	metricsServer *endpoint.Server // nil without metrics.listen
@@ -144,15 +146,17 @@ func whyStopped(ctx, outer context.Context) (metrics.Status, error) {
 
 func (s *session) actorOptions(fail func(error)) actors.Options {
 	return actors.Options{
-		Settings:  s.spec.Config.Actors,
-		Job:       actors.NewJob(s.spec, s.plan.ActorHeapBytes),
-		EnvRanges: run.EnvRanges(s.spec.Actors, s.actorSeed()),
-		Budget:    s.plan.Budget(),
-		Ring:      s.Ring,
-		Weights:   s.weights,
-		Log:       s.log,
-		OnRestart: func() { s.recorder.CountRestarts(1) },
-		Fail:      fail,
+		Settings:     s.spec.Config.Actors,
+		Job:          actors.NewJob(s.spec, s.plan.ActorHeapBytes),
+		EnvRanges:    run.EnvRanges(s.spec.Actors, s.actorSeed()),
+		Budget:       s.plan.Budget(),
+		Ring:         s.Ring,
+		Weights:      s.weights,
+		Server:       s.inference,
+		ServerReader: s.weights.Reader(s.spec.InferenceReader()),
+		Log:          s.log,
+		OnRestart:    func() { s.recorder.CountRestarts(1) },
+		Fail:         fail,
 	}
 }
 
@@ -169,7 +173,7 @@ func (s *session) serveNodes() {
 	if s.nodes == nil {
 		return
 	}
-	reader := s.weights.Reader(s.spec.Actors.Count) // the one after the actors'
+	reader := s.weights.Reader(s.spec.NodesReader())
 	s.nodes.serve(reader, s.Learner.Progress.Updates, s.recorder.CountRestarts, s.log)
 	s.log.Info("nodes can join with `impala actor --join FILE`", "file", s.folder.JoinPath(), "address", s.nodes.joinFile.Address)
 }

@@ -84,6 +84,7 @@ func Train(ctx context.Context, spec *run.Spec, o Options) (result Result, err e
 	a := arena.New()
 	s := &session{
 		LearnerParts:  run.NewLearnerParts(a, spec, gpu),
+		inference:     run.NewInferenceServer(a, spec, gpu),
 		spec:          spec,
 		plan:          p,
 		options:       o,

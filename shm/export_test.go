@@ -1,3 +1,0 @@
-package shm
-
-var Attach = attach
