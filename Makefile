@@ -10,7 +10,7 @@ CONDA  ?= $(firstword $(foreach program,micromamba mamba conda,$(shell command -
 conda_create = $(or $(CONDA),$(error $(1) is installed with micromamba, mamba or conda, and PATH has none)) \
 	create --quiet --yes --override-channels --channel conda-forge --prefix '$(CURDIR)/$(1)'
 
-.PHONY: build test race lint generate check-generated cross check-pins tools bench bench-scaling bench-cluster chaos cartpole-seeds clean
+.PHONY: build test race lint generate check-generated cross check-pins tools bench bench-scaling bench-cluster bench-learners chaos cartpole-seeds clean
 
 build:
 	CGO_ENABLED=0 go build -o bin/impala ./cmd/impala
@@ -42,7 +42,7 @@ lint: tools cuda-headers $(LINT)
 
 generate: tools
 	go generate ./...
-	$(PYTHON) -m grpc_tools.protoc -I . proto/impala.proto $(foreach plugin,go go-grpc,\
+	$(PYTHON) -m grpc_tools.protoc -I . proto/impala.proto internal/cluster/group/group.proto $(foreach plugin,go go-grpc,\
 		--plugin=protoc-gen-$(plugin)="$$(go tool -n protoc-gen-$(plugin))" --$(plugin)_out=paths=source_relative:.)
 
 check-generated: generate
@@ -78,6 +78,10 @@ bench-scaling: tools
 bench-cluster: tools
 	go test -run '^$$' -bench 'Transports|Connections|Sizing' -benchtime 1x -timeout 30m ./bench
 	go test -count 1 -v -run ReceiverAllocates ./internal/cluster/bridge
+
+bench-learners: tools
+	go test -run '^$$' -bench 'Learners|Server' -benchtime 1x -timeout 30m ./bench
+	go test -count 1 -v -run 'Sends|Allocates' ./internal/cluster/group
 
 # docs/faults.md explains it. SEED=N gives other faults.
 chaos: tools

@@ -20,12 +20,14 @@ import (
 type Options struct {
 	Repeats  int
 	Duration time.Duration // of each repeat, after its warm-up
+	Link     Link          // of the cluster whose rate Measure predicts
 }
 
 // Report is the median of each figure, and the repeats that it is of.
 type Report struct {
 	Figures
-	Repeats []Figures `json:"repeats"`
+	Repeats []Figures    `json:"repeats"`
+	Cluster []Prediction `json:"predicted_cluster,omitempty"`
 
 	SlotBytesPerFrame float64 `json:"slot_bytes_per_frame"`
 	PlannedBytes      int     `json:"planned_bytes"`
@@ -34,6 +36,8 @@ type Report struct {
 	CPUs              int     `json:"cpus"`
 	Kernels           string  `json:"kernels"`
 	Device            string  `json:"device"`
+	Learners          int     `json:"learners"`
+	GradientBytes     int     `json:"gradient_bytes"`
 	Actors            int     `json:"actors"`
 	Envs              int     `json:"envs"` // of each actor
 	Threads           int     `json:"threads"`
@@ -49,7 +53,12 @@ func Measure(ctx context.Context, c *config.Config, o Options) (*Report, error) 
 	if err := s.addRepeats(ctx, r, o); err != nil {
 		return nil, err
 	}
+	r.Cluster = r.predict(s.updateShape(), o.Link)
 	return r, nil
+}
+
+func (s subject) updateShape() updateShape {
+	return updateShape{steps: float64(s.spec.Ring.Batch * s.spec.Policy.Layout.T), allReduces: float64(s.spec.OptimizerSteps())}
 }
 
 // newReport returns a report with no repeats.
@@ -63,7 +72,9 @@ func (s subject) newReport() *Report {
 		CPUs:              s.spec.Host.CPUs,
 		Kernels:           simd.Name(),
 		Device:            s.plan.Device,
-		Actors:            s.spec.Actors.Count,
+		Learners:          s.spec.Config.Learner.Count,
+		GradientBytes:     4 * s.spec.Policy.Architecture.TrainableLen(),
+		Actors:            s.plan.Actors(),
 		Envs:              s.spec.Actors.EnvsEach,
 		Threads:           s.spec.Learner.Device.Threads,
 	}
@@ -147,7 +158,7 @@ func endless(ctx context.Context, c *config.Config) (*config.Config, error) {
 	return c.With([]string{"steps=1e16", "target_return=null", `duration="0s"`, `cluster.listen=""`, `metrics.listen=""`, `init_from=""`})
 }
 
-// flopPerStep returns the multiplications and additions that a step needs on the CPUs, or 0 if that is not known: a
+// flopPerStep returns the multiplications and additions that a step needs on the CPUs, or 0 if that is not known or none: a
 // forward pass to act, and a training pass each time that the step is learned from.
 func flopPerStep(spec *run.Spec) float64 {
 	arch := spec.Policy.Architecture
@@ -155,6 +166,9 @@ func flopPerStep(spec *run.Spec) float64 {
 		return 0
 	}
 	forward, training := arch.FLOP()
+	if spec.Inference != nil && spec.Inference.Device.OnGPU {
+		return 0
+	}
 	if spec.Learner.Device.OnGPU {
 		return float64(forward)
 	}

@@ -7,7 +7,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -54,7 +53,7 @@ func (p program) trainRemotely(b *testing.B, roundTrip time.Duration, settings .
 func BenchmarkTransports(b *testing.B) {
 	impala, settings := build(b), []string{"env.python=" + testkit.Python(b), "steps=24000", "metrics.every=2s"}
 	for b.Loop() {
-		figures := map[string][]float64{}
+		f := figures{}
 		for range 5 {
 			var rate, lag float64 // over shared memory
 			for _, way := range []string{"shm", "loopback", "20ms"} {
@@ -71,7 +70,7 @@ func BenchmarkTransports(b *testing.B) {
 				for i, l := range lines[1:] {
 					meanLag += *l.PolicyLag * float64(l.Updates-lines[i].Updates) / float64(last.Updates-lines[0].Updates)
 				}
-				note := func(name string, v float64) { figures[way+"-"+name] = append(figures[way+"-"+name], v) }
+				note := func(name string, v float64) { f.note(way+"-"+name, v) }
 				note("steps/s", last.StepsPerSecond)
 				if way == "shm" {
 					rate, lag = last.StepsPerSecond, meanLag
@@ -84,13 +83,7 @@ func BenchmarkTransports(b *testing.B) {
 				note("down-B/frame", float64(last.SentBytes)/float64(last.Frames))
 			}
 		}
-		b.ReportMetric(0, "ns/op")
-		for name, values := range figures {
-			b.ReportMetric(median(values), name)
-			if !strings.HasSuffix(name, "frame") && !strings.HasSuffix(name, "lag") {
-				b.Logf("%s: %.2f", name, values)
-			}
-		}
+		f.report(b)
 	}
 }
 
@@ -124,7 +117,7 @@ func BenchmarkConnections(b *testing.B) {
 				defer collector.Wait()
 				defer ring.Stop()
 				collector.Go(func() { _ = collect() })
-				c, err := bridge.Connect(b.Context(), file)
+				c, err := bridge.Connect(b.Context(), file, 1)
 				if err != nil {
 					return err
 				}

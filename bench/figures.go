@@ -33,7 +33,11 @@ type Whole struct {
 	// The shares of their time that the learner waits for a batch, and actors for slots.
 	LearnerWaits float64 `json:"learner_waits"`
 	ActorsWait   float64 `json:"actors_wait"`
-	LearnerHeap  float64 `json:"learner_heap_bytes_per_step"`
+	// With several learners: the share of the first one's time in the all-reduce, and what it sends for that by gRPC.
+	AllReduceShare float64 `json:"all_reduce_share"`
+	AllReduceBytes float64 `json:"all_reduce_bytes_per_update"`
+
+	LearnerHeap float64 `json:"learner_heap_bytes_per_step"`
 }
 
 // Stages is what each stage takes alone. Times are seconds for a step.
@@ -48,6 +52,9 @@ type Stages struct {
 	ActorHeap    float64 `json:"actor_heap_bytes_per_step"`
 	WireUp       float64 `json:"wire_up_bytes_per_step"`
 	WireDown     float64 `json:"wire_down_bytes_per_step"`
+	// These are of one all-reduce between a pair of learners, and for each of the two.
+	PairSeconds float64 `json:"all_reduce_seconds"`
+	PairBytes   float64 `json:"all_reduce_bytes"`
 }
 
 // maxPreprocessing keeps slow preprocessing from lowering the ceiling: it counts as at most this share of

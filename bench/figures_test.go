@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/impala/impala/internal/rollout/trajectory"
+	"github.com/impala/impala/internal/testkit"
 	"github.com/impala/impala/learner"
 )
 
@@ -67,4 +68,19 @@ func TestTheWarmUpIsNotCounted(t *testing.T) {
 	if first, second := s.lap(100), s.lap(7); !first || second || s.steps != 7 {
 		t.Errorf("the turns went on: %v, %v; and it counted %v steps", first, second, s.steps)
 	}
+}
+
+// An update of 1,000 steps takes a learner 0.1 s, and a gradient of 10 MB takes 10 ms on the link.
+func TestAClustersRateFollowsFromItsStages(t *testing.T) {
+	r := Report{CPUs: 1, FrameSkip: 4}
+	r.Stages = Stages{Learner: 90e-6, GRPC: 20e-6, Envs: 300e-6, Inference: 90e-6, PairSeconds: 1e-3, PairBytes: 10e6}
+	link := Link{BitsPerSecond: 8e9, Delay: time.Millisecond}
+	all := r.predict(updateShape{steps: 1000, allReduces: 1}, link)
+	one, four := all[0], all[2]
+	testkit.Close(t, "one learner", []float64{one.StepsPerSecond, one.FramesPerSecond, one.AllReduceShare, one.ActorCores}, []float64{10_000, 40_000, 0, 4}, 1e-9)
+	// Each of four sends 15 MB, in 12 hops.
+	testkit.Close(t, "four", []float64{four.StepsPerSecond, four.AllReduceShare}, []float64{4000 / 0.127, 0.027 / 0.127}, 1e-9)
+
+	r.WireUp = 1e6 // The trajectories now fill the link.
+	testkit.Close(t, "a full link", []float64{r.predict(updateShape{steps: 1000, allReduces: 1}, link)[0].StepsPerSecond}, []float64{1000}, 1e-9)
 }

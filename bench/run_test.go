@@ -79,3 +79,17 @@ func (r training) last() metrics.Line {
 	lines := r.lines()
 	return lines[len(lines)-1]
 }
+
+// figures collects the values of some rounds.
+type figures map[string][]float64
+
+func (f figures) note(name string, value float64) { f[name] = append(f[name], value) }
+
+// report gives the medians as metrics, and logs all values.
+func (f figures) report(b *testing.B) {
+	b.ReportMetric(0, "ns/op")
+	for name, values := range f {
+		b.ReportMetric(median(values), name)
+		b.Logf("%s: %.3f", name, values)
+	}
+}

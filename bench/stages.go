@@ -32,6 +32,10 @@ func (s subject) stages(ctx context.Context, each time.Duration) (alone Stages, 
 		alone.WireUp, alone.WireDown = wire.Up, wire.Down
 		return err
 	})
+	alone.PairSeconds, _ = measure(func(m stages.Meter) (err error) {
+		alone.PairBytes, err = parts.AllReduce(ctx, m)
+		return err
+	})
 	alone.Learner, _ = measure(parts.Learner)
 	alone.SharedMemory, _ = measure(parts.SharedMemory)
 	alone.Inference, inferenceHeap = measure(func(m stages.Meter) error { return parts.Inference(ctx, m) })

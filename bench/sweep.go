@@ -101,7 +101,7 @@ func candidates(ctx context.Context, c *config.Config, cpus int) ([]*Trial, erro
 	if err != nil {
 		return nil, err
 	}
-	trials := []*Trial{{Actors: given.spec.Actors.Count, Envs: given.spec.Actors.EnvsEach, Given: true, PlannedBytes: given.plan.HostBytes, subject: given}}
+	trials := []*Trial{{Actors: given.spec.Config.Actors.Count, Envs: given.spec.Config.Actors.Envs, Given: true, PlannedBytes: given.plan.HostBytes, subject: given}}
 	for _, actors := range []int{(cpus + 3) / 4, (cpus + 1) / 2, (3*cpus + 3) / 4, cpus, 2 * cpus} {
 		for _, halfBatches := range []int{1, 2, 4, 8} { // in all envs
 			t := &Trial{Actors: actors, Envs: max(1, halfBatches*c.FreshTrajectories()/2/actors)}

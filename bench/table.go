@@ -49,8 +49,12 @@ func spread[T any](repeats []T, figure func(T) float64, format func(float64) str
 
 // conditions returns the line that says what was measured.
 func (r *Report) conditions() string {
-	return fmt.Sprintf("%d actors of %d envs, a learner on %s with %d threads; %d CPUs with %s kernels; %d repeats",
-		r.Actors, r.Envs, r.Device, r.Threads, r.CPUs, r.Kernels, len(r.Repeats))
+	learners := "a learner"
+	if r.Learners > 1 {
+		learners = fmt.Sprint(r.Learners, " learners")
+	}
+	return fmt.Sprintf("%d actors of %d envs, %s on %s with %d threads; %d CPUs with %s kernels; %d repeats",
+		r.Actors, r.Envs, learners, r.Device, r.Threads, r.CPUs, r.Kernels, len(r.Repeats))
 }
 
 // Print writes the report as a table. It leaves out what this system or this config cannot give.
@@ -89,6 +93,12 @@ func (r *Report) Print(out io.Writer) error {
 	row("the learner waits for a batch", percent, func(f Figures) float64 { return f.LearnerWaits })
 	row("actors wait for slots", percent, func(f Figures) float64 { return f.ActorsWait })
 
+	heading("the all-reduce of " + arena.Size(r.GradientBytes))
+	known("share of the first learner's time", percent, func(f Figures) float64 { return f.AllReduceShare })
+	known("bytes that it sends in an update", number, func(f Figures) float64 { return f.AllReduceBytes })
+	row("two learners alone, µs", micros, func(f Figures) float64 { return f.PairSeconds })
+	row("two learners alone, bytes from each", number, func(f Figures) float64 { return f.PairBytes })
+
 	heading("each stage alone, µs a step")
 	row("one actor's envs", micros, func(f Figures) float64 { return f.Envs })
 	known("the bare emulator", micros, func(f Figures) float64 { return f.Emulator })
@@ -99,6 +109,22 @@ func (r *Report) Print(out io.Writer) error {
 	if r.CeilingShare > 0 {
 		row(humanize.SIWithDigits(r.FLOPPerStep, 1, "FLOP")+" at a core's peak of "+humanize.SIWithDigits(r.Peak, 0, "FLOP/s"), micros,
 			func(f Figures) float64 { return r.FLOPPerStep / f.Peak })
+	}
+	if err := table.Flush(); err != nil {
+		return err
+	}
+	return printPredictions(out, r.Cluster)
+}
+
+func printPredictions(out io.Writer, all []Prediction) error {
+	if len(all) == 0 {
+		return nil
+	}
+	fmt.Fprint(out, "\npredicted from the stages, for hosts like this one, with this batch for each learner\n")
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', tabwriter.AlignRight)
+	fmt.Fprint(table, "learners\tsteps/s\tframes/s\tin the all-reduce\tactor cores needed\t\n")
+	for _, p := range all {
+		fmt.Fprintf(table, "%d\t%s\t%s\t%s\t%s\t\n", p.Learners, number(p.StepsPerSecond), number(p.FramesPerSecond), percent(p.AllReduceShare), number(p.ActorCores))
 	}
 	return table.Flush()
 }

@@ -33,7 +33,7 @@ func (s subject) train(ctx context.Context, duration time.Duration) (whole Whole
 		cycleUpdates: int64(arena.CeilDiv(s.spec.Actors.Envs(), s.spec.Ring.Batch)),
 	}
 	peak := 0
-	_, err = s.runHere(ctx, train.Options{
+	result, err := s.runHere(ctx, train.Options{
 		Out: dir,
 		Watch: func(line metrics.Line, _ bool) {
 			if line.MemoryBytes != nil {
@@ -49,6 +49,9 @@ func (s subject) train(ctx context.Context, duration time.Duration) (whole Whole
 	})
 	if err != nil && err.Error() == errMeasured.Error() { // and nothing is joined to it
 		err = nil
+	}
+	if sent := result.AllReduceBytes; sent != nil && result.Updates > 0 {
+		whole.AllReduceBytes = float64(*sent) / float64(result.Updates)
 	}
 	whole.PeakMemoryBytes = float64(peak)
 	return whole, err
@@ -73,9 +76,10 @@ type measurement struct {
 	cpu          cpuTime   // at the start
 	heap         float64   // likewise
 
-	updates                int64
-	steps, lag             float64
-	waited, idle, occupied time.Duration // the learner; the actors
+	updates           int64
+	steps, lag        float64
+	waited, exchanged time.Duration // by the learner
+	idle, occupied    time.Duration // the actors
 }
 
 // add reports whether the measurement is complete.
@@ -95,6 +99,7 @@ func (w *measurement) add(u *learner.Update) bool {
 	w.steps += float64(u.Steps)
 	w.lag += u.PolicyLag
 	w.waited += u.Waited
+	w.exchanged += u.Exchanged
 	for _, sequence := range u.Batch {
 		h := sequence.Slot.Header()
 		w.idle += h.WaitTime
@@ -111,6 +116,7 @@ func (w *measurement) figures() Whole {
 		StepsPerSecond: w.steps / seconds, PolicyLag: w.lag / float64(w.updates), LearnerHeap: (heap - w.heap) / w.steps,
 		LearnerCPU: (cpu.learner - w.cpu.learner) / w.steps, ActorsCPU: (cpu.actors - w.cpu.actors) / w.steps, WorkersCPU: (cpu.workers - w.cpu.workers) / w.steps,
 		LearnerWaits: w.waited.Seconds() / seconds, ActorsWait: float64(w.idle) / float64(w.idle+w.occupied),
+		AllReduceShare: w.exchanged.Seconds() / seconds,
 	}
 	f.CPU = f.LearnerCPU + f.ActorsCPU + f.WorkersCPU
 	return f

@@ -146,7 +146,9 @@ func (d *Device) err() error {
 }
 
 // await blocks until an event has passed, or the timeout has.
-func (d *Device) await(e driver.Event) { d.ctx.Await(e, cmp.Or(d.options.Timeout, defaultTimeout)) }
+func (d *Device) await(e driver.Event) { d.ctx.Await(e, d.timeout()) }
+
+func (d *Device) timeout() time.Duration { return cmp.Or(d.options.Timeout, defaultTimeout) }
 
 // launch queues a kernel. Its arguments come in groups, and are joined where they need no
 // allocation.

@@ -29,18 +29,25 @@ type phase struct {
 	name           string
 	settings       []string
 	python         bool
-	actors, nodes  int // beside the learner; a node has one actor
-	faults, deaths int // of the others, and of the learner
+	served         bool // each learner's and each node's process is a server for inference too
+	learners       int
+	actors, nodes  int // beside each learner, and in all; a node has one actor
+	faults, deaths int // of the others, and of the learners
 	whole          func(episodeReturn float64, length int) bool
 	learned        float64 // a mean return
 }
 
 // A random policy gets 1.75 of relay's 7.
 var phases = []phase{
-	{"cartpole", []string{"learner.threads=1"}, false, 1, 1, 80, 8, wholeCartPole, 475},
-	{"relay", []string{"env=relay"}, false, 2, 2, 180, 18, wholeRelay, 6.5},
-	{"python", nil, true, 2, 1, 130, 12, wholeRelay, 6.5},
-	{"lockstep", []string{"env=relay", "learner.schedule=lockstep", "learner.lag=1", "learner.batch=12"}, false, 2, 1, 110, 12, wholeRelay, 6.5},
+	{name: "cartpole", settings: []string{"learner.threads=1"}, learners: 1, actors: 1, nodes: 1, faults: 80, deaths: 8, whole: wholeCartPole, learned: 475},
+	{name: "relay", settings: []string{"env=relay"}, learners: 1, actors: 2, nodes: 2, faults: 180, deaths: 18, whole: wholeRelay, learned: 6.5},
+	{name: "python", python: true, learners: 1, actors: 2, nodes: 1, faults: 130, deaths: 12, whole: wholeRelay, learned: 6.5},
+	{
+		name: "lockstep", settings: []string{"env=relay", "learner.schedule=lockstep", "learner.lag=1", "learner.batch=12"},
+		learners: 1, actors: 2, nodes: 1, faults: 110, deaths: 12, whole: wholeRelay, learned: 6.5,
+	},
+	{name: "served", settings: []string{"env=relay"}, served: true, learners: 1, actors: 2, nodes: 2, faults: 120, deaths: 18, whole: wholeRelay, learned: 6.5},
+	{name: "learners", settings: []string{"env=relay"}, served: true, learners: 3, actors: 1, nodes: 2, faults: 80, deaths: 20, whole: wholeRelay, learned: 6.5},
 }
 
 func wholeCartPole(episodeReturn float64, length int) bool {
@@ -85,8 +92,8 @@ func TestChaos(t *testing.T) {
 	t.Cleanup(func() { t.Log("in all:", describeCounts(total)) })
 	for i, p := range phases {
 		if !*fullChaos {
-			p.faults, p.deaths = 6, 2
-			if p.name == "cartpole" {
+			p.faults, p.deaths = 6, len(p.learnerFaults())
+			if p.name == "cartpole" || p.name == "served" { // others have all of their faults
 				continue
 			}
 		}
@@ -118,19 +125,21 @@ type chaos struct {
 	dir     string
 	random  *rand.Rand
 	learner *training
+	peers   []*training // the further learners
 	remote  []*training
 	counts  map[string]int
 }
 
 func (c *chaos) run() {
-	c.startLearner()
+	c.startLearners()
 	for range c.nodes {
 		c.remote = append(c.remote, c.learner.node())
 	}
 	for injected, deaths := 0, 0; injected < c.faults || deaths < c.deaths; {
 		c.awaitRecovery()
 		if injected*c.deaths >= (deaths+1)*c.faults {
-			c.killLearner(deaths%2 == 0)
+			faults := c.learnerFaults()
+			faults[deaths%len(faults)](c)
 			deaths++
 		} else {
 			injected += c.injectFault(min(1+c.random.IntN(3), c.faults-injected))
@@ -145,32 +154,50 @@ func (c *chaos) run() {
 		}
 		return mean >= c.learned
 	})
-	for _, process := range append(c.remote, r) {
-		descendants := process.descendants()
-		process.stop("")
+	for _, node := range c.remote {
+		descendants := node.descendants()
+		node.stop("")
 		c.awaitGone(descendants)
 	}
+	c.endLearners(func() { r.stop("") })
 	r.verifyCheckpoints()
 	testkit.Must(c.t, testkit.CheckRising(r.read("metrics.jsonl"), r.read("episodes.csv")))
 	c.counts["episodes verified"] = r.verifyEpisodes(c.whole)
 	c.t.Logf("%s; a mean return of %.2f after %d steps", describeCounts(c.counts), mean, r.summary().Steps)
 }
 
-func (c *chaos) startLearner() {
+func (c *chaos) startLearners() {
 	settings := append([]string{
 		fmt.Sprint("seed=", *chaosSeed), fmt.Sprint("actors.count=", c.actors), "actors.timeout=1s", "cluster.listen=127.0.0.1:0", "cluster.timeout=1s",
-		"checkpoint.every=200ms", "metrics.every=100ms",
+		"checkpoint.every=200ms", "metrics.every=100ms", fmt.Sprint("learner.count=", c.learners),
 	}, c.settings...)
+	if c.served {
+		settings = append(settings, "actors.inference=server")
+	}
 	if c.python {
 		settings = inPython(c.t, "Relay", settings...)
 	}
-	c.learner = train(c.t, c.dir, settings...)
+	c.learner, c.peers = train(c.t, c.dir, settings...), nil
+	for range c.learners - 1 {
+		c.learner.awaitLog("waiting for the other learners")
+		c.peers = append(c.peers, c.learner.peer())
+	}
 	c.learner.awaitLog("nodes can join")
 }
 
-func (c *chaos) hosts() []*training { return append([]*training{c.learner}, c.remote...) }
+func (c *chaos) allLearners() []*training { return append([]*training{c.learner}, c.peers...) }
 
-// await fails if the learner or a node ends that has not been killed.
+func (c *chaos) hosts() []*training { return append(c.allLearners(), c.remote...) }
+
+// count notes a fault. Where a learner or a node has a server, that is struck with it.
+func (c *chaos) count(role, deed string) {
+	c.counts[role+" "+deed]++
+	if c.served && role != "actor" {
+		c.counts["server "+deed]++
+	}
+}
+
+// await fails if a learner or a node ends that has not been killed.
 func (c *chaos) await(what string, holds func() bool) {
 	c.t.Helper()
 	eventually(c.t, what, func() bool {
@@ -186,11 +213,14 @@ func (c *chaos) await(what string, holds func() bool) {
 	})
 }
 
-// joined returns the number of nodes that the learner has last logged.
-func (c *chaos) joined() (n int) {
-	log := c.learner.log.String()
-	_, _ = fmt.Sscanf(log[strings.LastIndex(log, " nodes=")+1:], "nodes=%d", &n) // there may be none yet
-	return n
+// joined returns the number of nodes that the learners have last logged.
+func (c *chaos) joined() (nodes int) {
+	for _, learner := range c.allLearners() {
+		log, address, n := learner.log.String(), "", 0
+		_, _ = fmt.Sscanf(log[strings.LastIndex(log, " node=")+1:], "node=%s nodes=%d", &address, &n) // there may be none yet
+		nodes += n
+	}
+	return nodes
 }
 
 // awaitRecovery waits until every process is there, and the learner learns.
@@ -205,7 +235,7 @@ func (c *chaos) awaitRecovery() {
 			}
 			n += len(actors)
 		}
-		return n == c.actors+c.nodes
+		return n == c.learners*c.actors+c.nodes
 	})
 	from := c.learner.latest().Updates
 	c.await("it learns again", func() bool { return c.learner.latest().Updates >= from+20 })
@@ -213,7 +243,7 @@ func (c *chaos) awaitRecovery() {
 
 func (r *training) descendants() (pids []int) {
 	for _, p := range host.NewProcessTree(r.cmd.Process.Pid).Snapshot() {
-		if p.Branch != 0 {
+		if p.PID != r.cmd.Process.Pid {
 			pids = append(pids, p.PID)
 		}
 	}
@@ -236,8 +266,8 @@ type victim struct {
 // victims lists them in a random order, with one for each node or actor, so that no fault hides another.
 func (c *chaos) victims() (all []victim) {
 	for i, h := range c.hosts() {
-		if i > 0 && c.random.IntN(2) == 0 {
-			all = append(all, victim{role: "node", pid: h.cmd.Process.Pid, descendants: h.descendants(), node: i - 1})
+		if i >= c.learners && c.random.IntN(2) == 0 {
+			all = append(all, victim{role: "node", pid: h.cmd.Process.Pid, descendants: h.descendants(), node: i - c.learners})
 			continue
 		}
 		actors, _ := h.actorsAndWorkers()
@@ -260,14 +290,14 @@ func (c *chaos) injectFault(n int) (injected int) {
 	victims := c.victims()
 	for _, v := range victims[:min(n, len(victims))] {
 		time.Sleep(time.Duration(c.random.IntN(20_000)) * time.Microsecond)
-		signal, deed := syscall.SIGKILL, " kills"
+		signal, deed := syscall.SIGKILL, "kills"
 		if c.random.IntN(2) == 0 {
-			signal, deed = syscall.SIGSTOP, " freezes"
+			signal, deed = syscall.SIGSTOP, "freezes"
 		}
 		if syscall.Kill(v.pid, signal) != nil { // a node in lockstep replaces its actors when it joins again
 			continue
 		}
-		c.counts[v.role+deed]++
+		c.count(v.role, deed)
 		injected++
 		switch {
 		case v.role != "node":
@@ -289,50 +319,4 @@ func (c *chaos) injectFault(n int) (injected int) {
 	}
 	c.awaitGone(gone)
 	return injected
-}
-
-// killLearner kills it at a random moment or in a save, and resumes the run.
-func (c *chaos) killLearner(saving bool) {
-	r := c.learner
-	r.awaitLog("saved") // which removes what an earlier kill has left of a save
-	partial := func() bool {
-		_, err := os.Stat(filepath.Join(c.dir, "checkpoints", ".partial"))
-		return err == nil
-	}
-	time.Sleep(time.Duration(c.random.IntN(200)) * time.Millisecond)
-	descendants := r.descendants()
-	if saving {
-		r.await("it is caught in a save", func() bool { return r.stopWhile(partial) })
-	}
-	r.signal(syscall.SIGKILL)
-	r.exits(-1, "")
-	c.counts["learner kills"]++
-	if partial() {
-		c.counts["learner kills in a save"]++
-	} else if saving {
-		c.t.Fatal("the kill has missed the save")
-	}
-	c.awaitGone(descendants)
-	newest := r.verifyCheckpoints()
-	c.startLearner()
-	if want := fmt.Sprintf("resuming: checkpoint=%s/checkpoints/step-%d.", c.dir, newest.Steps); !strings.Contains(c.learner.log.String(), want) {
-		c.t.Fatal("it does not log", want)
-	}
-}
-
-// stopWhile tries for a second to stop all of a process's threads at a moment when something holds.
-func (r *training) stopWhile(holds func() bool) bool {
-	for start := time.Now(); time.Since(start) < time.Second; time.Sleep(100 * time.Microsecond) {
-		if !holds() {
-			continue
-		}
-		r.signal(syscall.SIGSTOP)
-		var status syscall.WaitStatus
-		_, err := syscall.Wait4(r.cmd.Process.Pid, &status, syscall.WUNTRACED, nil)
-		if err == nil && status.Stopped() && holds() {
-			return true
-		}
-		r.signal(syscall.SIGCONT)
-	}
-	return false
 }

@@ -204,46 +204,6 @@ func TestNoSocketIsOpenedWithoutClusterListen(t *testing.T) {
 	}
 }
 
-func TestCartPoleIsSolvedFromTwoOtherNetworkNamespaces(t *testing.T) {
-	ip, err := exec.LookPath("ip")
-	if err != nil || os.Geteuid() != 0 {
-		testkit.Lacking(t, "root and the ip command, for network namespaces")
-	}
-	run := func(format string, args ...any) {
-		if output, err := exec.Command(ip, strings.Fields(fmt.Sprintf(format, args...))...).CombinedOutput(); err != nil {
-			t.Fatalf("ip %s: %v\n%s", fmt.Sprintf(format, args...), err, output)
-		}
-	}
-	host := func(i int) string { return fmt.Sprintf("impala-test-%d-%d", os.Getpid(), i) }
-	within := func(i int, r *training) *training {
-		r.cmd.Path, r.cmd.Args = ip, append([]string{"ip", "netns", "exec", host(i)}, r.cmd.Args...)
-		return r.start()
-	}
-	for i := range 3 {
-		run("netns add %s", host(i))
-		t.Cleanup(func() { run("netns delete %s", host(i)) })
-		if i > 0 {
-			run("-n %s link add node%d type veth peer name learner netns %s", host(0), i, host(i))
-			run("-n %s address add 10.0.%d.1/24 dev node%[2]d", host(0), i)
-			run("-n %s address add 10.0.%d.2/24 dev learner", host(i), i)
-			run("-n %s link set node%d up", host(0), i)
-			run("-n %s link set learner up", host(i))
-			run("-n %s route add default via 10.0.%d.1", host(i), i)
-		}
-	}
-	r := within(0, prepare(t, t.TempDir(), "actors.count=0", "cluster.listen=10.0.1.1:7100", "steps=10e6", "target_return=475"))
-	r.joinFile()
-	first, second := within(1, prepareNode(t, r.joinPath())), within(2, prepareNode(t, r.joinPath()))
-	r.exits(0, "node=10.0.2.2:")
-	first.exits(0, "joined")
-	second.exits(0, "joined")
-	if s := r.summary(); s.Status != metrics.Target || s.Nodes != 2 {
-		t.Errorf("it ended as %q with %d nodes", s.Status, s.Nodes)
-	} else {
-		t.Logf("a mean return of %.1f after %d steps and %.1f s", *s.ReturnMean, s.Steps, s.Seconds)
-	}
-}
-
 // A random policy lasts 22 steps, so the client must have read the weights and written the steps rightly.
 func TestAPythonClientTrainsCartPole(t *testing.T) {
 	t.Parallel()

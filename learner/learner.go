@@ -58,10 +58,14 @@ type Learner struct {
 	random     *rng.Stream                  // reseeded for each update
 	download   func(params []float32) error // made once, since a closure allocates
 
-	fresh    []int32 // the slots that this update has taken from the ring
-	batch    []trajectory.Sequence
-	verified []float32 // the chunk that Verify has read from the device
-	report   Update
+	fresh     []int32 // the slots that this update has taken from the ring
+	batch     []trajectory.Sequence
+	visitKeys []float64 // of the whole group's fresh trajectories, for the lifetime counts
+	chunk     []float32 // see eachChunk
+	report    Update
+
+	nextComparison int64 // the update after which the group's weights are compared
+	checksum       [1]uint32
 }
 
 // algorithm learns from a batch of whole trajectories at u's learning rate, and reports in u.
@@ -72,20 +76,24 @@ type algorithm interface {
 // New builds a learner on dev, with weights of zero. What it needs on the host comes from a.
 func New(a *arena.Arena, dev device.Device, o Options) *Learner {
 	arch := o.Architecture
+	if o.Group == nil {
+		o.Share = Share{All: o.Batch - o.Replay.Trajectories}
+	}
 	l := &Learner{
-		Bonus:    exploration.NewBonus(a, o.Exploration, o.Layout),
-		options:  o,
-		params:   dev.Alloc(arena.Weights, arch.Len()),
-		replay:   newReplay(a, o.Replay),
-		random:   rng.NewStream(),
-		fresh:    arena.Take[int32](a, arena.IndexQueues, o.Batch-o.Replay.Trajectories),
-		batch:    arena.Make[trajectory.Sequence](a, arena.IndexQueues, o.Batch),
-		verified: arena.Take[float32](a, arena.CheckpointBuffers, 4096),
+		Bonus:     exploration.NewBonus(a, o.Exploration, o.Layout),
+		options:   o,
+		params:    dev.Alloc(arena.Weights, arch.Len()),
+		replay:    newReplay(a, o.Replay),
+		random:    rng.NewStream(),
+		fresh:     arena.Take[int32](a, arena.IndexQueues, o.Batch-o.Replay.Trajectories),
+		batch:     arena.Make[trajectory.Sequence](a, arena.IndexQueues, o.Batch),
+		visitKeys: arena.Take[float64](a, arena.LifetimeCounts, o.Share.All, o.Exploration.KeysLen(o.Layout.T)),
+		chunk:     arena.Take[float32](a, arena.CheckpointBuffers, 4096),
 	}
 	optimizer := o.Optimizer.allocate(dev, l.params.Slice(0, arch.TrainableLen()))
 	net := network.New(dev, arch, o.Rows(), l.params, optimizer.Gradient)
-	l.trainer = trainer{dev: dev, net: net, optimizer: optimizer, hyperparameters: o.Optimizer, progress: &l.Progress}
-	l.normalizer = network.NewNormalizer(a, dev, arch, l.params)
+	l.trainer = trainer{dev: dev, net: net, optimizer: optimizer, hyperparameters: o.Optimizer, progress: &l.Progress, peers: peers{group: o.Group}}
+	l.normalizer = network.NewNormalizer(a, dev, arch, l.params, l.peers.sum)
 	l.download = func(params []float32) error { return dev.Read(params, l.params) }
 	if o.PPO != nil {
 		l.algorithm = newPPO(a, &l.trainer, o, l.random.Rand)
@@ -113,23 +121,43 @@ func (l *Learner) Learn(ring Ring, weights Publisher, observe func(*Update)) err
 	*u = Update{Waited: time.Since(start), LearningRate: l.options.Optimizer.rate(l.Progress.Steps)}
 	l.random.Seed(rng.Derive(l.options.Seed, rng.Batches, int(l.Progress.Updates)))
 
-	batch := l.getBatch(ring.Pool(), u)
-	l.modelLoss = 0
-	l.guessReturnScale(batch)
-	u.ReturnScale = l.returns.Scale()
-	if err := l.algorithm.update(batch, ring, u); err != nil {
+	if err := l.update(ring, u); err != nil {
 		return err
 	}
-	l.updateReturnScale(batch, u)
-	// The normalizer is updated last, so that the update has normalised the observations as the actors did.
-	if err := l.normalizer.Update(u.Batch, l.Progress.Inherited+l.Progress.Steps); err != nil {
-		return err
-	}
-	l.recordProgress(u)
 	if err := l.Publish(weights); err != nil {
 		return err
 	}
 	u.Worked = time.Since(start) - u.Waited
+	u.Exchanged = l.peers.spent
 	observe(u)
+	return l.compareWeights()
+}
+
+// update learns from the fresh slots, and moves the running statistics and the progress on.
+func (l *Learner) update(ring Ring, u *Update) error {
+	l.modelLoss, l.peers.spent = 0, 0
+	batch, err := l.getBatch(ring.Pool(), u)
+	if err != nil {
+		return err
+	}
+	if err := l.guessReturnScale(batch); err != nil {
+		return err
+	}
+	u.ReturnScale = l.returns.Scale()
+	if err := l.algorithm.update(batch, ring, u); err != nil {
+		return err
+	}
+	counts, err := l.sumReports(batch, u)
+	if err != nil {
+		return err
+	}
+	l.updateReturnScale(counts, u)
+	// The normalizer is updated last, so that the update has normalised the observations as the actors did.
+	if err := l.normalizer.Update(u.Batch, l.Progress.Inherited+l.Progress.Steps); err != nil {
+		return err
+	}
+	l.Progress.Steps += u.Steps
+	l.Progress.Updates++
+	u.Progress = l.Progress
 	return nil
 }

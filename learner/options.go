@@ -29,6 +29,11 @@ type Options struct {
 
 	NormalizeReturns bool    // by PopArt
 	RatioClip        float32 // of IMPALA's trust region; 0: none
+
+	// Group, if not nil, is the learners with which this one shares each update. Batch and Replay are then its own
+	// parts, and PPO's Minibatch is of all together.
+	Group Group
+	Share Share
 }
 
 // Window returns the shape of the largest window that the learner puts on its device.

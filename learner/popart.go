@@ -30,37 +30,41 @@ func (l *Learner) RestoreReturnStatistics(s *popart.Statistics) {
 
 // guessReturnScale gives PopArt its first σ, from the first batch that has a reward. The value head is not rescaled
 // for it, so its random initial outputs take the scale of the returns, and not even the first update depends on that scale.
-func (l *Learner) guessReturnScale(batch []trajectory.Sequence) {
-	if l.options.NormalizeReturns && !l.returns.Known() {
-		l.returns = popart.Guess(rootMeanSquareReturn(batch, float64(l.options.Discount)))
+func (l *Learner) guessReturnScale(batch []trajectory.Sequence) error {
+	if !l.options.NormalizeReturns || l.returns.Known() {
+		return nil
 	}
+	squares, rows := sumSquaredReturns(batch, float64(l.options.Discount)), float64(len(batch)*l.options.Layout.T)
+	if err := l.peers.sumEach(&squares, &rows); err != nil {
+		return err
+	}
+	l.returns = popart.Guess(math.Sqrt(squares / rows))
+	return nil
 }
 
-// rootMeanSquareReturn is of the discounted returns up to the end of each trajectory. It ignores the ends of episodes.
-func rootMeanSquareReturn(batch []trajectory.Sequence, discount float64) float64 {
-	var squares, steps float64
+// sumSquaredReturns is of the discounted returns up to the end of each trajectory. It ignores the ends of episodes.
+func sumSquaredReturns(batch []trajectory.Sequence, discount float64) (squares float64) {
 	for _, sequence := range batch {
 		rewards := sequence.Slot.TrainingRewards()
 		sum := 0.0
 		for t := len(rewards) - 1; t >= 0; t-- {
 			sum = float64(rewards[t]) + discount*sum
 			squares += sum * sum
-			steps++
 		}
 	}
-	return math.Sqrt(squares / steps)
+	return squares
 }
 
 // updateReturnScale adds an update's value targets to PopArt's statistics, and preserves the values.
 //
 // A batch with no reward is left out. Its targets only repeat the network's own values, so where rewards are rare
 // σ would shrink to the size of their noise, and make that noise as large as a real advantage.
-func (l *Learner) updateReturnScale(batch []trajectory.Sequence, u *Update) {
-	if !l.options.NormalizeReturns || u.Trained == 0 || rootMeanSquareReturn(batch, 0) == 0 {
+func (l *Learner) updateReturnScale(counts batchCounts, u *Update) {
+	if !l.options.NormalizeReturns || u.Trained == 0 || counts.rewardSquares == 0 {
 		return
 	}
 	before := l.returns.Scale()
 	mean, variance := u.targetMoments()
-	l.returns = l.returns.Add(countSteps(batch), mean, variance)
+	l.returns = l.returns.Add(int64(counts.steps), mean, variance)
 	l.net.RescaleValue(before.To(l.returns.Scale()))
 }

@@ -10,6 +10,7 @@ import (
 // of them come B more, which are only the rows to bootstrap from.
 type ppoSequences struct {
 	batch         []trajectory.Sequence
+	share         Share
 	count, length int
 	stateLen      int
 	states        []float32             // the recurrent state from before each sequence
@@ -19,7 +20,7 @@ type ppoSequences struct {
 func newPPOSequences(a *arena.Arena, o Options) *ppoSequences {
 	count := arena.Product(o.Batch, o.Layout.T/o.PPO.Sequence)
 	return &ppoSequences{
-		count: count, length: o.PPO.Sequence, stateLen: o.Layout.State,
+		share: o.Share, count: count, length: o.PPO.Sequence, stateLen: o.Layout.State,
 		window: arena.Make[trajectory.Sequence](a, arena.PPOTargets, o.Microbatch),
 		states: arena.Take[float32](a, arena.PPOTargets, arena.Sum(count, o.Batch), o.Layout.State),
 	}
@@ -39,6 +40,18 @@ func (s *ppoSequences) at(i int) trajectory.Sequence {
 		First: i / len(s.batch) * s.length,
 		State: s.states[i*s.stateLen:][:s.stateLen],
 	}
+}
+
+// own appends this learner's numbers for those of some sequences that it holds. They are given by the numbers that
+// one learner with the whole group's batch would have for them.
+func (s *ppoSequences) own(into, sequences []int32) []int32 {
+	for _, i := range sequences {
+		inTime, b := int(i)/s.share.All, int(i)%s.share.All-s.share.First
+		if 0 <= b && b < len(s.batch) {
+			into = append(into, int32(inTime*len(s.batch)+b))
+		}
+	}
+	return into
 }
 
 // gather returns the window of some sequences, which is valid until the next is asked for.

@@ -8,7 +8,7 @@ import (
 	"github.com/impala/impala/internal/rollout/trajectory"
 )
 
-// Update is the report of one update.
+// Update is the report of one update. In a group it is of all learners together, but for its Batch and its times.
 type Update struct {
 	Progress Progress              // including this update
 	Batch    []trajectory.Sequence // the fresh trajectories
@@ -29,6 +29,8 @@ type Update struct {
 	PolicyLag float64
 	// Waited is the time spent waiting for the batch, and Worked the time spent on it.
 	Waited, Worked time.Duration
+	// Exchanged is the part of Worked that was spent on sums over the group, which includes waiting for its slowest.
+	Exchanged time.Duration
 }
 
 // ExplainedVariance returns 1 − Var(target − V) / Var(target). It is not finite if the targets are all the same.
@@ -45,19 +47,28 @@ func (u *Update) targetMoments() (mean, variance float64) {
 	return mean, max(0, u.Totals.TargetSquare/float64(u.Trained)-mean*mean)
 }
 
-// recordProgress adds the fresh trajectories to the learner's progress.
-func (l *Learner) recordProgress(u *Update) {
-	var versions int64
-	for _, sequence := range u.Batch {
-		versions += sequence.Slot.Header().VersionSum
+// batchCounts are over the fresh and the replayed trajectories.
+type batchCounts struct{ steps, rewardSquares float64 }
+
+// sumReports completes the report of this learner's part of a batch, and makes it that of the whole group.
+func (l *Learner) sumReports(batch []trajectory.Sequence, u *Update) (batchCounts, error) {
+	counts := batchCounts{steps: float64(countSteps(batch))}
+	if l.options.NormalizeReturns {
+		counts.rewardSquares = sumSquaredReturns(batch, 0)
 	}
-	u.PolicyLag = float64(l.Progress.Updates) - float64(versions)/float64(len(u.Batch)*l.options.Layout.T)
-	u.Steps = countSteps(u.Batch)
+	var versions float64
+	for _, sequence := range u.Batch {
+		versions += float64(sequence.Slot.Header().VersionSum)
+	}
+	steps, trained, t := float64(countSteps(u.Batch)), float64(u.Trained), &u.Totals
+	err := l.peers.sumEach(&counts.steps, &counts.rewardSquares, &versions, &steps, &trained, &u.Bonus, &l.modelLoss,
+		&t.PolicyLoss, &t.BaselineLoss, &t.EntropyLoss, &t.Value, &t.Target, &t.TargetSquare, &t.KL, &t.Clipped)
+
+	u.Steps, u.Trained = int64(steps), int64(trained)
+	u.PolicyLag = float64(l.Progress.Updates) - versions/float64(l.options.Share.All*l.options.Layout.T)
 	u.ModelLoss = l.modelLoss
 	u.LifetimeFill = l.Bonus.Fill()
-	l.Progress.Steps += u.Steps
-	l.Progress.Updates++
-	u.Progress = l.Progress
+	return counts, err
 }
 
 func countSteps(batch []trajectory.Sequence) (steps int64) {

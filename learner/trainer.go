@@ -16,13 +16,17 @@ type trainer struct {
 	optimizer       device.Optimizer // its buffers
 	hyperparameters Optimizer
 	progress        *Progress
+	peers           peers
 	modelLoss       float64           // the sum of a gorgonia model's own loss, so far in this update
 	returns         popart.Statistics // they stay zero unless returns are normalised
 }
 
-// applyGradient has the optimizer take a step, unless the gradient is not finite, and adds the device's
-// totals to the report.
+// applyGradient sums the gradient over the group and has the optimizer take a step, unless the sum is not finite.
+// It adds the device's totals to the report.
 func (t *trainer) applyGradient(u *Update) error {
+	if err := t.peers.sumGradient(t.optimizer.Gradient); err != nil {
+		return err
+	}
 	t.dev.Optimize(t.hyperparameters.step(t.optimizer, u.LearningRate, t.progress.Averaged+1))
 	totals, err := t.dev.Sync()
 	if err != nil {

@@ -28,15 +28,26 @@ func (l *Learner) Verify() error {
 }
 
 func (l *Learner) verify(b device.Buffer, good func(magnitude float64) bool, verb string) error {
-	for from := 0; from < b.Len; from += len(l.verified) {
-		values := l.verified[:min(len(l.verified), b.Len-from)]
-		if err := l.dev.Read(values, b.Slice(from, len(values))); err != nil {
-			return err
-		}
+	return l.eachChunk(b, func(values []float32, _ device.Buffer) error {
 		for _, v := range values {
 			if !good(math.Abs(float64(v))) {
 				return fmt.Errorf("%w: after update %d the network %s %g; %s", ErrDiverged, l.Progress.Updates, verb, v, divergenceAdvice)
 			}
+		}
+		return nil
+	})
+}
+
+// eachChunk reads a buffer from the device, a small part at a time.
+func (l *Learner) eachChunk(b device.Buffer, visit func(values []float32, chunk device.Buffer) error) error {
+	for from := 0; from < b.Len; from += len(l.chunk) {
+		chunk := b.Slice(from, min(len(l.chunk), b.Len-from))
+		values := l.chunk[:chunk.Len]
+		if err := l.dev.Read(values, chunk); err != nil {
+			return err
+		}
+		if err := visit(values, chunk); err != nil {
+			return err
 		}
 	}
 	return nil

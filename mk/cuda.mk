@@ -2,6 +2,7 @@
 
 CUDA12    := $(TOOLS)/cuda-12
 CUDA13    := $(TOOLS)/cuda-13
+NCCL      := $(TOOLS)/nccl
 KERNELS   := cuda/internal/kernels
 SIMULATOR := $(TOOLS)/simulator
 
@@ -32,13 +33,17 @@ cuda-headers:
 		exit 1; } >&2
 
 # CUDA 12.4 makes the committed PTX, since 13 has dropped the V100. Of 13, the checks use the headers and ptxas.
-cuda-tools: $(CUDA12)/bin/nvcc $(CUDA13)/bin/ptxas
+cuda-tools: $(CUDA12)/bin/nvcc $(CUDA13)/bin/ptxas $(NCCL)/include/nccl.h
 
 $(CUDA12)/bin/nvcc:
 	$(call conda_create,$(CUDA12)) cuda-version=12.4 cuda-cudart-dev_linux-64 cuda-nvcc-dev_linux-64 cuda-nvcc-tools=12.4.131
 
 $(CUDA13)/bin/ptxas:
 	$(call conda_create,$(CUDA13)) cuda-version=13.0 cuda-cudart-dev_linux-64 cuda-nvcc-tools=13.0.88
+
+# Only the tests need NCCL: its header for the stand-in, and its library to see that it has what we call.
+$(NCCL)/include/nccl.h:
+	$(call conda_create,$(NCCL)) --no-deps nccl=2.32.3.1
 
 # A driver refuses PTX whose ISA is newer than its own. The kernels use nothing since ISA 7.0, so they
 # say that, and ptxas holds them to it.
@@ -77,10 +82,14 @@ SIMULATOR_FLAGS   = -std=c++20 -O2 -fPIC -fvisibility=hidden -Wall -Werror -marc
 	-fno-math-errno -fno-trapping-math
 SIMULATOR_OBJECTS := $(patsubst $(SIMULATOR_SOURCE)/%.cc,$(SIMULATOR)/%.o,$(wildcard $(SIMULATOR_SOURCE)/*.cc))
 
-simulator: cuda-headers $(SIMULATOR)/libcuda.so.1 $(SIMULATOR)/libnvidia-ptxjitcompiler.so.1
+simulator: cuda-headers $(SIMULATOR)/libcuda.so.1 $(SIMULATOR)/libnvidia-ptxjitcompiler.so.1 $(SIMULATOR)/libnccl.so.2
 
 $(SIMULATOR)/libcuda.so.1: $(SIMULATOR_OBJECTS)
-	$(CXX) -shared -Wl,--no-undefined -o $@ $^ -ldl
+	$(CXX) -shared -Wl,--no-undefined,-soname,$(@F) -o $@ $^ -ldl
+
+$(SIMULATOR)/libnccl.so.2: $(SIMULATOR_SOURCE)/nccl/nccl.cc cuda/internal/driver/nccl_abi.h $(SIMULATOR)/libcuda.so.1 $(NCCL)/include/nccl.h
+	$(CXX) -std=c++20 -O2 -fPIC -fvisibility=hidden -Wall -Werror -isystem '$(CUDA_INCLUDE)' -isystem $(NCCL)/include \
+		-shared -Wl,--no-undefined -o $@ $< $(SIMULATOR)/libcuda.so.1
 
 # An empty library, which the simulator must find by name as NVIDIA's driver finds its compiler.
 $(SIMULATOR)/libnvidia-ptxjitcompiler.so.1:

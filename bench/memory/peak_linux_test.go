@@ -131,6 +131,35 @@ func TestThePeakOfEachShippedConfigIsItsPlan(t *testing.T) {
 	}
 }
 
+func TestThePeakWithAServerOrSeveralLearnersIsThePlan(t *testing.T) {
+	names := []string{"catch.hcl"}
+	if *full {
+		names = append(names, "atari-throughput.hcl", "steady-ppo.hcl")
+	}
+	for _, name := range names {
+		for _, setting := range []string{"actors.inference=server", "learner.count=3"} {
+			t.Run(name+","+setting, func(t *testing.T) { train(t, name, setting) })
+		}
+	}
+}
+
+func TestThePeaksOfLearnersOnTwoHostsAreTheirPlan(t *testing.T) {
+	name := "catch.hcl"
+	if *full {
+		name = "atari-throughput.hcl"
+	}
+	// The plan has room for cluster.max_nodes, which stays empty here.
+	settings := []string{"cluster.listen=127.0.0.1:0", "cluster.max_nodes=1", "learner.count=2", "steps=12800", "checkpoint.every=1s"}
+	planned, dir := planOf(t, name, settings), t.TempDir()
+	var first, second peak
+	var both errgroup.Group
+	both.Go(func() error { return first.measure(command(t, "train", name, settings, "--out", dir)) })
+	both.Go(func() error { return second.measure(impala(t, "learner", "--join", filepath.Join(dir, "join.json"))) })
+	testkit.Must(t, both.Wait())
+	first.checkAgainst(t, planned.Roles)
+	second.checkAgainst(t, planned.Roles)
+}
+
 func TestThePeakOfAtariIsUnder250MiB(t *testing.T) {
 	testkit.Python(t)
 	planned, highest := train(t, "atari-throughput.hcl", "actors.count=2", "actors.envs=16", "learner.threads=2")

@@ -25,7 +25,7 @@ type reading struct {
 
 type process struct {
 	dir   string
-	depth int // It is 0 for the root.
+	depth int // It is 0 for the root, and for the further learners that it starts.
 }
 
 // readFile returns "" once the process has exited.
@@ -61,7 +61,11 @@ func processTree(root int) []process {
 		threads, _ := os.ReadDir(all[i].dir + "/task")
 		for _, thread := range threads {
 			for pid := range strings.FieldsSeq(all[i].readFile("task/" + thread.Name() + "/children")) {
-				all = append(all, process{dir: "/proc/" + pid, depth: all[i].depth + 1})
+				child := process{dir: "/proc/" + pid, depth: all[i].depth + 1}
+				if strings.Contains(child.readFile("cmdline"), "learner-process") {
+					child.depth = 0
+				}
+				all = append(all, child)
 			}
 		}
 	}
@@ -120,7 +124,7 @@ func readMemory(root int) (r reading) {
 		private := p.readSize("status", "RssAnon")
 		switch p.depth {
 		case 0:
-			r.Learner = private
+			r.Learner += private
 		case 1:
 			r.Actors += private
 			r.largestActor = max(r.largestActor, private)

@@ -28,6 +28,21 @@ func TestNodes(t *testing.T) {
 				}
 			})
 		}
+		t.Run("int8 weights and two learners", func(t *testing.T) {
+			t.Parallel()
+			const budget = 4096
+			settings := []string{"learner.schedule=async", fmt.Sprint("steps=", budget), "cluster.weights=int8", "learner.count=2"}
+			dir := trainRemotely(t, current, runConfig(t, "pixels"), settings, func(join string) {
+				wait := current.start(t, "learner", "--join", join, "--timeout", "1m", "--set", "actors.count=1")
+				released.run(t, "actor", "--join", join, "--count", "2", "--timeout", "1m")
+				if result := wait(); result.status != 0 {
+					t.Errorf("the second learner: exit status %d\n%s", result.status, result.stderr)
+				}
+			})
+			if steps := stepsOf(t, dir); steps < budget {
+				t.Errorf("the run has stalled after %d of %d steps", steps, budget)
+			}
+		})
 		t.Run("async", func(t *testing.T) {
 			t.Parallel()
 			const budget = 4096

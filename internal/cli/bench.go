@@ -22,6 +22,7 @@ var suiteGames = []string{"pong", "breakout", "seaquest", "ms_pacman", "beam_rid
 func benchCommand() *cobra.Command {
 	var flags configFlags
 	var options bench.SuiteOptions
+	var gigabits float64
 	var sweep, suite, asJSON bool
 	cmd := &cobra.Command{
 		Use:   "bench [-c FILE]",
@@ -34,6 +35,10 @@ func benchCommand() *cobra.Command {
 			if options.Repeats < 1 || options.Duration <= 0 {
 				return errors.New("--repeats and --duration must be above 0")
 			}
+			if !(gigabits >= 1e-6 && gigabits <= 1e6) || options.Link.Delay <= 0 {
+				return errors.New("--link-speed must be from 1e-6 to 1e6, and --link-delay above 0")
+			}
+			options.Link.BitsPerSecond = 1e9 * gigabits
 			if suite {
 				return errors.Join(checkSuite(options, flags.overrides), cmd.Flags().Set("config", cmp.Or(flags.path, "atari-throughput.hcl")))
 			}
@@ -66,6 +71,8 @@ func benchCommand() *cobra.Command {
 	cmd.Flags().Lookup("config").DefValue = "cartpole.hcl"
 	cmd.Flags().IntVar(&options.Repeats, "repeats", 3, "train afresh `N` times")
 	cmd.Flags().DurationVar(&options.Duration, "duration", 5*time.Second, "how long to measure each repeat, after its warm-up")
+	cmd.Flags().Float64Var(&gigabits, "link-speed", 10, "predict a cluster whose links carry so many `GBIT` a second")
+	cmd.Flags().DurationVar(&options.Link.Delay, "link-delay", 100*time.Microsecond, "and have this `DELAY` in each direction")
 	cmd.Flags().BoolVar(&sweep, "sweep", false, "try other numbers of actors and envs, and name the best")
 	cmd.Flags().BoolVar(&suite, "suite", false, "measure several Atari games in turns, by default with atari-throughput.hcl")
 	cmd.Flags().StringSliceVar(&options.Games, "games", suiteGames, "the suite's games, as `NAME,...`")

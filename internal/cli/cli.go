@@ -15,10 +15,11 @@ import (
 
 	"github.com/impala/impala/internal/cli/plot"
 	"github.com/impala/impala/internal/cli/progress"
-	"github.com/impala/impala/internal/cli/version"
 	"github.com/impala/impala/internal/config"
 	"github.com/impala/impala/internal/run/actors"
 	"github.com/impala/impala/internal/run/saved"
+	"github.com/impala/impala/internal/run/train"
+	"github.com/impala/impala/internal/run/version"
 	"github.com/impala/impala/internal/store/runfolder"
 )
 
@@ -93,10 +94,10 @@ func rootCommand(display *progress.Display) *cobra.Command {
 	}
 	group("Train", initCommand(), checkCommand(), planCommand(), trainCommand(display), benchCommand())
 	group("Use a run", evalCommand(), plotCommand(), exportCommand())
-	group("Train on several hosts", actorCommand(), launchCommand())
+	group("Train on several hosts", actorCommand(), learnerCommand(), launchCommand())
 	group("Set up", setupCommand(), doctorCommand(), versionCommand(), completionCommand())
 	root.SetHelpCommandGroupID("Set up")
-	root.AddCommand(processCommand())
+	root.AddCommand(processCommand(actors.Command, actors.Main), processCommand(train.Command, train.Main))
 	addCompletions(root)
 	return root
 }
@@ -118,16 +119,17 @@ func action(work func(ctx context.Context, out io.Writer, args []string) error) 
 	}
 }
 
-// processCommand leaves signals alone: an actor that is sent one dies, and is started again.
-func processCommand() *cobra.Command {
+// processCommand is for a process that a run starts. It leaves signals to that: an actor that is sent one dies, and is
+// started again.
+func processCommand(name string, main func(context.Context, io.Reader) error) *cobra.Command {
 	return &cobra.Command{
-		Use:    actors.Command,
+		Use:    name,
 		Hidden: true,
 		Args:   cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			// The learner puts the time before each line that an actor prints.
+			// The learner puts the time before each line that the process prints.
 			log := hclog.New(&hclog.LoggerOptions{DisableTime: true})
-			if err := actors.Main(hclog.WithContext(cmd.Context(), log), os.Stdin); err != nil {
+			if err := main(hclog.WithContext(cmd.Context(), log), os.Stdin); err != nil {
 				return actionError{err}
 			}
 			return nil

@@ -60,7 +60,7 @@ func slurmCommand() *cobra.Command {
 	flags.register(cmd)
 	registerRequest(cmd, &s.Request)
 	f := cmd.Flags()
-	f.Func("gpus", "ask for `[TYPE:]N` GPUs on the learner's node, such as 1 or a100:1", func(text string) (err error) {
+	f.Func("gpus", "ask for `[TYPE:]N` GPUs on each learner's node, such as 1 or a100:1", func(text string) (err error) {
 		colon := strings.LastIndex(text, ":")
 		s.GPUs, err = strconv.Atoi(text[colon+1:])
 		if err != nil {
@@ -108,7 +108,7 @@ func kubernetesCommand() *cobra.Command {
 	flags.register(cmd)
 	registerRequest(cmd, &k.Request)
 	f := cmd.Flags()
-	f.IntVar(&k.GPUs, "gpus", 0, "ask for `N` NVIDIA GPUs for the learner")
+	f.IntVar(&k.GPUs, "gpus", 0, "ask for `N` NVIDIA GPUs for each learner's pod")
 	f.StringVar(&k.Image, "image", "impala:dev", "the `IMAGE`, as the Dockerfile builds it")
 	f.StringVar(&k.Name, "name", "", "the run's `NAME`; one whose volume is there is resumed (default: impala, the env and the time)")
 	f.StringVar(&k.Namespace, "namespace", "", "the `NAMESPACE` (default: kubectl's)")
@@ -119,7 +119,7 @@ func kubernetesCommand() *cobra.Command {
 
 func registerRequest(cmd *cobra.Command, r *launch.Request) {
 	f := cmd.Flags()
-	f.IntVar(&r.ActorNodes, "actor-nodes", 1, "run actors on `N` nodes besides the learner's")
+	f.IntVar(&r.ActorNodes, "actor-nodes", 1, "run actors on `N` nodes besides the learners'")
 	f.IntVar(&r.CPUs, "cpus", 4, "ask for `N` CPUs on each node")
 	f.IntVar(&r.ActorCPUs, "actor-cpus", 0, "ask for `N` CPUs on each actor node (default: --cpus)")
 	f.Func("extra-memory", "ask for this `SIZE` on each node beyond its plan and the headroom, such as 2GiB", sizeInto(&r.ExtraMemory))

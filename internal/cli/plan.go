@@ -77,6 +77,9 @@ func printPlan(out io.Writer, p *plan.Plan) error {
 	fmt.Fprintf(table, "\n%s parameters, %s bytes a step in a slot, a microbatch of %d steps, a policy lag of about %.1f updates\n",
 		humanize.Comma(int64(p.Parameters)), humanize.CommafWithDigits(p.BytesPerStep, 0), p.MicrobatchSteps, p.PolicyLag)
 	fmt.Fprintf(table, "Slots hold the observation as it is: %s\n", p.Observation)
+	if p.Learners > 1 {
+		fmt.Fprintf(table, "The host's total is for all %d learners. Whatever is on a GPU is for each.\n", p.Learners)
+	}
 	if p.NodesAddLag() {
 		fmt.Fprintln(table, "Each node adds to the lag: one update for each batch of its envs and spare slots.")
 	}

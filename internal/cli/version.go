@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/impala/impala/internal/cli/version"
+	"github.com/impala/impala/internal/run/version"
 )
 
 func versionCommand() *cobra.Command {

@@ -18,6 +18,8 @@ type Cluster struct {
 	Credits   int           `hcl:"credits" role:"actor" range:"[1,1048576]"`
 	Weights   string        `hcl:"weights" role:"learner" oneof:"float32,int8"` // as they travel to nodes
 	Timeout   time.Duration `hcl:"timeout" role:"learner"`
+	// JoinTimeout is how long the first learner waits for the others.
+	JoinTimeout time.Duration `hcl:"join_timeout" role:"learner" range:"(0,]"`
 }
 
 // Listens reports whether nodes may join the run.

@@ -60,6 +60,7 @@ type Actors struct {
 
 // Learner is the learner block.
 type Learner struct {
+	Count           int    `hcl:"count" role:"learner" range:"[1,1024]"`                 // synchronous learners, which share each batch
 	Unroll          int    `hcl:"unroll" role:"actor" range:"[1,1048576]"`               // steps in a trajectory
 	Batch           int    `hcl:"batch" role:"actor" range:"[1,1048576]"`                // trajectories in an update
 	MicrobatchSteps int    `hcl:"microbatch" role:"learner" derived:"true" range:"[1,]"` // on the device at once, before rounding to whole sequences
@@ -67,6 +68,7 @@ type Learner struct {
 	Threads         int    `hcl:"threads" role:"learner" derived:"true" range:"[1,1024]"`
 	Device          string `hcl:"device" role:"learner"`
 	Precision       string `hcl:"precision" role:"learner" oneof:"float32,bf16"`
+	AllReduce       string `hcl:"all_reduce" role:"learner" oneof:"auto,grpc,nccl"`
 	Schedule        string `hcl:"schedule" role:"actor" feature:"learner.schedule" oneof:"async,lockstep"`
 	Lag             int    `hcl:"lag" role:"actor" feature:"learner.schedule" range:"[0,1]"` // in updates
 

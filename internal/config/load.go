@@ -28,6 +28,11 @@ func LoadStored(source Source, overrides []string) (*Config, error) {
 	return origin{source: source, overrides: overrides, stored: true}.load()
 }
 
+// LoadLearner is Load for what RenderForLearner has written.
+func LoadLearner(text string, overrides []string) (*Config, error) {
+	return LoadStored(Source{Name: "the first learner's config", Text: []byte(text)}, overrides)
+}
+
 // LoadNode is Load for the part of a config that RenderForNode or RenderEnv has written. The learner has checked
 // those settings against the others, and has chosen their defaults.
 func LoadNode(text string, overrides []string) (*Config, error) {
@@ -84,7 +89,7 @@ func (o origin) decodeAndCheck() (*Config, error) {
 // conflicts compares settings, so it waits until each is valid by itself. An invalid one keeps its default, which
 // might otherwise be blamed.
 func (c *Config) conflicts() Problems {
-	return c.problemsOf(c.checkSchedule, c.checkPPO, c.checkReplay, c.checkWeights, c.checkExploration)
+	return c.problemsOf(c.checkLearners, c.checkSchedule, c.checkPPO, c.checkReplay, c.checkWeights, c.checkExploration)
 }
 
 func (o origin) decode() (*Config, error) {
@@ -157,6 +162,9 @@ func (c *Config) checkDevice(refuse refuseFunc) {
 	}
 	if l.Device == CPU && l.Precision != Float32 {
 		refuse("learner.precision", fmt.Sprintf(`%s needs a GPU, but learner.device is "cpu"; use "float32"`, l.Precision))
+	}
+	if l.Device == CPU && l.AllReduce == "nccl" {
+		refuse("learner.all_reduce", `NCCL needs GPUs, but learner.device is "cpu"; use "auto"`)
 	}
 	if l.Timeout < 100*time.Millisecond {
 		refuse("learner.timeout", "must be at least 100ms")

@@ -1,6 +1,10 @@
 package config
 
-import "github.com/impala/impala/internal/rollout/schedule"
+import (
+	"fmt"
+
+	"github.com/impala/impala/internal/rollout/schedule"
+)
 
 // Schedule returns the schedule that learner.schedule names.
 func (c *Config) Schedule() schedule.Schedule { return schedule.New(c.Learner.Schedule, c.Learner.Lag) }
@@ -20,7 +24,10 @@ func (c *Config) ScheduleRequest() schedule.Request {
 }
 
 func (c *Config) checkSchedule(refuse refuseFunc) {
-	if refusal := c.Schedule().Check(c.ScheduleRequest()); refusal != nil {
+	if refusal := c.Schedule().Check(c.OfHost(0).ScheduleRequest()); refusal != nil {
+		if c.Learner.Count > c.LocalLearners() {
+			refusal.Reason += fmt.Sprintf(" (this is for each of the %d learners)", c.Learner.Count)
+		}
 		refuse(refusal.Key, refusal.Reason)
 	}
 }

@@ -21,8 +21,8 @@ func defaults() *Config {
 		Replay:      Replay{Fraction: 0.5},
 		Exploration: exploration.Settings{EpisodicEntries: 2048, LifetimeEntries: 1 << 20},
 		Actors:      Actors{Precision: Float32, Inference: Local, MaxRestarts: 10, Timeout: time.Minute},
-		Learner:     Learner{Unroll: 20, Batch: 32, Device: Auto, Precision: Float32, Schedule: schedule.AsyncName, Timeout: 2 * time.Minute},
-		Cluster:     Cluster{MaxNodes: 32, Weights: Float32, Timeout: 20 * time.Second},
+		Learner:     Learner{Count: 1, AllReduce: Auto, Unroll: 20, Batch: 32, Device: Auto, Precision: Float32, Schedule: schedule.AsyncName, Timeout: 2 * time.Minute},
+		Cluster:     Cluster{MaxNodes: 32, Weights: Float32, Timeout: 20 * time.Second, JoinTimeout: 10 * time.Minute},
 		Checkpoint:  Checkpoint{Every: 10 * time.Minute, Keep: 3},
 		Metrics:     Metrics{Every: 5 * time.Second},
 	}

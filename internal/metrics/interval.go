@@ -12,19 +12,20 @@ import (
 type interval struct {
 	updates, steps                      float64
 	trainedSteps, optimizerSteps        float64
-	bonus, episodicFill, lifetimeFill   float64
+	bonus, lifetimeFill                 float64
 	totals                              device.Totals
 	value                               float64 // the sum of V, in the units of the rewards
 	explainedVariance, explainedUpdates float64
 	popArtMean, popArtStd               float64
 	learningRate, lag                   float64
 	waited, worked                      time.Duration
-	envs, inference                     time.Duration
-	idle                                time.Duration // of the actors
+	exchanged                           time.Duration // by the first learner, with the others
+	summing                             time.Duration // the part of that in which none was still waiting for its batch
+	acting                              acting
 	modelLoss                           float64
 }
 
-func (i *interval) add(u *learner.Update) {
+func (i *interval) add(u *learner.Update, others []Digest) {
 	i.updates++
 	i.steps += float64(u.Steps)
 	i.trainedSteps += float64(u.Trained)
@@ -36,14 +37,17 @@ func (i *interval) add(u *learner.Update) {
 	i.lifetimeFill = u.LifetimeFill
 	i.learningRate += u.LearningRate
 	i.lag += u.PolicyLag
-	i.waited += u.Waited
-	i.worked += u.Worked
-	for _, sequence := range u.Batch {
-		i.envs += sequence.Slot.Header().EnvTime
-		i.inference += sequence.Slot.Header().InferenceTime
-		i.idle += sequence.Slot.Header().WaitTime
-		i.episodicFill = max(i.episodicFill, float64(sequence.Slot.Header().EpisodicFill))
+	i.acting.add(actingOf(u))
+	waited := u.Waited // by the learner that got its batch last
+	for _, d := range others {
+		i.acting.add(actingIn(d))
+		waited = max(waited, time.Duration(d[digestWaited]))
 	}
+	forOthers := min(waited-u.Waited, u.Exchanged)
+	i.waited += u.Waited + forOthers
+	i.worked += u.Worked - forOthers
+	i.exchanged += u.Exchanged
+	i.summing += u.Exchanged - forOthers
 }
 
 func (i *interval) addValues(u *learner.Update) {
@@ -87,24 +91,32 @@ func (i *interval) describe(l *Line, run Run) {
 	}
 	if run.Episodic {
 		l.BonusMean = mean(i.bonus, i.steps)
-		l.EpisodicFill = new(i.episodicFill)
+		l.EpisodicFill = new(i.acting.episodicFill)
 	}
 	if run.Lifetime {
 		l.BonusMean = mean(i.bonus, i.steps)
 		l.LifetimeFill = new(i.lifetimeFill)
 	}
+	if run.Learners > 1 {
+		l.AllReduceShare = mean(i.exchanged.Seconds(), (i.waited + i.worked).Seconds())
+	}
 	l.Bottleneck = new(i.bottleneck(l.Nodes > 0, run.TakesTurns))
 }
 
-// bottleneck blames the learner if it hardly waits, the network if the actors wait as well, and
-// otherwise what they spend most on. Where the two take turns both always wait, so the longer turn counts.
+// bottleneck blames the learner if it hardly waits, the network if that is mostly for the all-reduce or if the actors
+// wait as well, and otherwise what they spend most on.
+// Where the two take turns both always wait, so the longer turn counts.
 func (i *interval) bottleneck(remote, takesTurns bool) string {
+	a := i.acting
+	busy := i.waited < i.worked/4 || takesTurns && i.waited < i.worked
 	switch {
-	case i.waited < i.worked/4 || takesTurns && i.waited < i.worked:
-		return Learner
-	case remote && !takesTurns && i.idle > (i.envs+i.inference)/4:
+	case busy && i.summing > i.worked/2:
 		return Network
-	case i.inference > i.envs:
+	case busy:
+		return Learner
+	case remote && !takesTurns && a.idle > (a.envs+a.inference)/4:
+		return Network
+	case a.inference > a.envs:
 		return Inference
 	}
 	return Envs

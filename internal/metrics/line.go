@@ -49,6 +49,11 @@ type Line struct {
 	Goroutines    int            `json:"goroutines" group:"system" help:"Goroutines in the learner's process."`
 	ActorRestarts int64          `json:"actor_restarts" group:"system" kind:"total" help:"Restarts of actors."`
 	Traffic
+
+	// Only a run with several learners has these.
+	Learners       *int     `json:"learners,omitempty" group:"cluster" help:"Synchronous learners."`
+	AllReduceShare *float64 `json:"all_reduce_share,omitempty" group:"cluster" help:"Share of the first learner's time in which it sums with the others, or waits for them."`
+	AllReduceBytes *int64   `json:"all_reduce_bytes,omitempty" group:"cluster" kind:"total" help:"Bytes that the first learner has sent to the next by gRPC since the run was started or resumed."`
 }
 
 // These are the values of Line.Bottleneck.
@@ -61,7 +66,8 @@ const (
 
 // Run is what the figures of a run depend on.
 type Run struct {
-	Envs               int // on the learner's host
+	Envs               int // on the learners' hosts
+	Learners           int
 	FrameSkip          int
 	PPO, PopArt        bool
 	Episodic, Lifetime bool
@@ -69,9 +75,13 @@ type Run struct {
 	ModelLoss          bool // the model adds a loss of its own
 }
 
-// Traffic is the nodes that are connected to the learner, and their bytes on the network.
+// Traffic is the nodes that are connected to the learners, and their bytes on the network.
 type Traffic struct {
 	Nodes         int   `json:"nodes" group:"cluster" help:"Nodes that are acting."`
 	ReceivedBytes int64 `json:"received_bytes" group:"cluster" kind:"total" help:"Bytes from nodes since the run was started or resumed."`
 	SentBytes     int64 `json:"sent_bytes" group:"cluster" kind:"total" help:"Bytes to nodes since the run was started or resumed."`
+}
+
+func (t Traffic) plus(more Traffic) Traffic {
+	return Traffic{Nodes: t.Nodes + more.Nodes, ReceivedBytes: t.ReceivedBytes + more.ReceivedBytes, SentBytes: t.SentBytes + more.SentBytes}
 }

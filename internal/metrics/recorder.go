@@ -37,7 +37,8 @@ type Recorder struct {
 	interval  interval
 	recent    recent
 
-	firstReturns []float64
+	firstReturns  []float64
+	othersTraffic Traffic // of the other learners, as of the latest update
 
 	lines    io.Writer
 	episodes *bufio.Writer
@@ -70,26 +71,39 @@ func (r *Recorder) Attach(lines, episodes io.Writer) {
 	r.episodes = bufio.NewWriter(episodes)
 }
 
-// Observe counts an update and the episodes that ended in its batch. It does not allocate.
-func (r *Recorder) Observe(u *learner.Update) {
+// Observe counts an update and the episodes that ended in its batch, also in the parts that other learners had. It does
+// not allocate.
+func (r *Recorder) Observe(u *learner.Update, others ...Digest) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	step := r.line.Steps
 	for _, sequence := range u.Batch {
-		sequence.Slot.Episodes(func(e trajectory.Episode, steps int) {
-			if hasRow(r.recent.total) {
-				// A bufio.Writer keeps its first error for Flush.
-				_, _ = r.episodes.Write(appendRow(r.row, r.line.Steps+int64(steps), e))
-			}
-			r.noteFirstReturn(e.Return)
-			r.recent.add(e)
-		})
-		r.line.Steps += int64(sequence.Slot.Steps())
+		sequence.Slot.Episodes(func(e trajectory.Episode, steps int) { r.addEpisode(e, step+int64(steps)) })
+		step += int64(sequence.Slot.Steps())
 	}
+	r.othersTraffic = Traffic{}
+	for _, d := range others {
+		for e := range slices.Chunk(d[digestEpisodes:], valuesPerEpisode) {
+			r.addEpisode(trajectory.Episode{Return: e[0], Length: int64(e[1])}, step+int64(e[2]))
+		}
+		step += int64(d[digestSteps])
+		r.line.ActorRestarts += int64(d[digestRestarts])
+		r.othersTraffic = r.othersTraffic.plus(trafficIn(d))
+	}
+	r.line.Steps = max(step, u.Progress.Steps) // A learner may have been lost before its report.
 	r.line.Updates = u.Progress.Updates
-	r.interval.add(u)
+	r.interval.add(u, others)
 	if r.first.time.IsZero() {
 		r.first = mark{time: time.Now(), steps: r.line.Steps}
 	}
+}
+
+func (r *Recorder) addEpisode(e trajectory.Episode, step int64) {
+	if hasRow(r.recent.total) {
+		_, _ = r.episodes.Write(appendRow(r.row, step, e)) // A bufio.Writer keeps its first error for Flush.
+	}
+	r.noteFirstReturn(e.Return)
+	r.recent.add(e)
 }
 
 // CountRestarts counts restarts of actors.
@@ -121,12 +135,21 @@ func (r *Recorder) Peek() Line {
 func (r *Recorder) Account(memory guard.Account, traffic Traffic) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.line.Traffic = traffic
+	r.line.Traffic = traffic.plus(r.othersTraffic)
 	if memory.Actual.Total() > 0 {
 		r.line.MemoryBytes = new(memory.Actual.Total())
 		r.line.Memory = &memory
 	}
 	r.line.Goroutines = runtime.NumGoroutine()
+}
+
+// AccountAllReduce records the bytes that this learner has sent to the others, if there are any.
+func (r *Recorder) AccountAllReduce(sent int64) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.run.Learners > 1 {
+		r.line.Learners, r.line.AllReduceBytes = &r.run.Learners, &sent
+	}
 }
 
 // Record ends the interval and writes its line. A run's last interval may be very short, so the

@@ -1,6 +1,8 @@
 package run
 
 import (
+	"fmt"
+
 	"github.com/impala/impala/cuda"
 	"github.com/impala/impala/envs"
 	"github.com/impala/impala/internal/base/arena"
@@ -33,11 +35,12 @@ func boundCost(c *config.Config, actions envs.ActionSpace) float64 {
 
 // learnerThreads is by default half the CPUs, since acting and learning cost about the same. On a small machine
 // both get all of them, and whichever is behind takes the time that the other leaves.
-func learnerThreads(c *config.Config, cpus int) int {
+func learnerThreads(c *config.Config, hostCPUs int) int {
 	const maxThreads = 32 // beyond this a batch has too little work to share out
 	if c.Given("learner.threads") {
 		return c.Learner.Threads
 	}
+	cpus := max(1, hostCPUs/c.LocalLearners())
 	share := (cpus + 1) / 2
 	if c.LeavesActingToNodes() || c.Schedule().TakesTurns() {
 		share = cpus
@@ -45,7 +48,7 @@ func learnerThreads(c *config.Config, cpus int) int {
 	return max(min(cpus, 2), min(share, maxThreads))
 }
 
-// ResolveActors returns a host's actors. By default they get the CPUs that the learner leaves, and a learner on
+// ResolveActors returns a host's actors. By default they get the CPUs that its learners leave, and a learner on
 // a GPU needs only one. They do not follow the env, so this can be asked before it has been probed.
 func ResolveActors(c *config.Config, h Host, learnerOnGPU bool) schedule.Actors {
 	if h.IsNode {
@@ -55,18 +58,23 @@ func ResolveActors(c *config.Config, h Host, learnerOnGPU bool) schedule.Actors 
 	if learnerOnGPU {
 		learnerCPUs = 1
 	}
-	return c.Schedule().Actors(c.ScheduleRequest(), max(min(h.CPUs, 2), cpusForActors(c, h.CPUs, learnerCPUs)))
+	learners := c.LocalLearners()
+	cpus := max(min(h.CPUs, 2), cpusForActors(c, h.CPUs, learners*learnerCPUs))
+	return c.Schedule().Actors(c.OfHost(h.Rank).ScheduleRequest(), cpus)
 }
 
 // Spread returns the overrides that share the envs best between a learner's host with so many CPUs and some equal
-// nodes. There are none if the schedule leaves that to each host.
+// nodes of that learner. There are none if the schedule leaves that to each host.
 func Spread(c *config.Config, cpus, nodes, nodeCPUs int) ([]string, error) {
 	localCPUs := max(1, cpusForActors(c, cpus, learnerThreads(c, cpus)))
-	overrides, refusal := c.Schedule().Spread(c.ScheduleRequest(), localCPUs, nodes, nodeCPUs)
+	overrides, refusal := c.Schedule().Spread(c.ShareOf(0).ScheduleRequest(), localCPUs, nodes, nodeCPUs)
 	if refusal != nil {
 		return nil, c.Problem(refusal.Key, refusal.Reason)
 	}
-	return overrides, nil
+	if overrides == nil {
+		return nil, nil
+	}
+	return append(overrides, fmt.Sprint("learner.batch=", c.Learner.Batch)), nil // It would otherwise follow the envs.
 }
 
 func cpusForActors(c *config.Config, cpus, learnerCPUs int) int {

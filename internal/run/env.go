@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/impala/impala/envs"
 	"github.com/impala/impala/internal/base/arena"
@@ -59,13 +60,9 @@ func (r EnvRange) Split(counts []int) (parts []EnvRange) {
 	return parts
 }
 
-// EnvRanges returns the range of each of a host's actors, with ids from 0.
-func EnvRanges(actors schedule.Actors, seed uint64) []EnvRange {
-	ranges := make([]EnvRange, actors.Count)
-	for i := range ranges {
-		ranges[i] = EnvRange{First: i * actors.EnvsEach, Count: actors.EnvsEach, Seed: seed}
-	}
-	return ranges
+// ForActors returns the range of each of some actors, from this one's first env on.
+func (r EnvRange) ForActors(actors schedule.Actors) []EnvRange {
+	return r.Split(slices.Repeat([]int{actors.EnvsEach}, actors.Count))
 }
 
 // OpenEnvs starts a range of envs, with their preprocessing.

@@ -64,7 +64,7 @@ func resolveInference(s *Spec, d Device) (*Inference, error) {
 	if d.OnGPU {
 		o.BatchSize = min(s.Actors.Envs(), cuda.Microbatch(arch.RowBytes()))
 	}
-	d.Threads = min(s.Actors.Count, s.Host.CPUs) // They do what the actors' own threads would.
+	d.Threads = max(1, min(s.Actors.Count, s.Host.CPUs/s.Config.LocalLearners())) // They do what the actors' own threads would.
 	return &Inference{Device: d, Options: o}, nil
 }
 

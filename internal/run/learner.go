@@ -1,6 +1,7 @@
 package run
 
 import (
+	"github.com/impala/impala/internal/base/arena"
 	"github.com/impala/impala/internal/config"
 	"github.com/impala/impala/internal/nn/device"
 	"github.com/impala/impala/learner"
@@ -14,12 +15,13 @@ type Learner struct {
 	Options learner.Options // the hyperparameters, with the sizes below
 
 	SequenceSteps       int
-	MinibatchSequences  int // in one step of the optimizer
+	MinibatchSequences  int // that this learner may have in one step of the optimizer
 	MicrobatchSequences int // on the device at once
 	MicrobatchSteps     int // learner.microbatch, rounded to whole sequences
 }
 
-func resolveLearner(c *config.Config, p Policy, d Device) Learner {
+func resolveLearner(s *Spec, d Device) Learner {
+	c, p := s.Share, s.Policy
 	l := Learner{Device: d, SequenceSteps: c.SequenceSteps(), MinibatchSequences: minibatchSequences(c)}
 	l.MicrobatchSequences = max(1, min(c.Learner.MicrobatchSteps/l.SequenceSteps, l.MinibatchSequences))
 	shards := min(learnerShards(c, p.Architecture, d), l.MicrobatchSequences)
@@ -42,6 +44,7 @@ func resolveLearner(c *config.Config, p Policy, d Device) Learner {
 		Exploration:  p.Exploration,
 		Replay:       learner.Replay{Slots: c.Replay.Slots, Trajectories: c.ReplayedTrajectories()},
 
+		Share:            learner.Share{First: s.Config.FirstTrajectory(s.Host.Rank), All: s.Config.FreshTrajectories()},
 		NormalizeReturns: a.NormalizeReturns,
 		RatioClip:        float32(a.RatioClip),
 	}
@@ -49,7 +52,7 @@ func resolveLearner(c *config.Config, p Policy, d Device) Learner {
 		l.Options.PPO = &learner.PPO{
 			Epochs:              a.Epochs,
 			Sequence:            l.SequenceSteps,
-			Minibatch:           l.MinibatchSequences,
+			Minibatch:           minibatchSequences(s.Config),
 			Clip:                float32(a.Clip),
 			ValueClip:           float32(a.ValueClip),
 			NormalizeAdvantages: a.NormalizeAdvantages,
@@ -57,6 +60,15 @@ func resolveLearner(c *config.Config, p Policy, d Device) Learner {
 		}
 	}
 	return l
+}
+
+// OptimizerSteps returns how many the run takes in an update, at most.
+func (s *Spec) OptimizerSteps() int {
+	c := s.Config
+	if c.Algorithm.Kind != config.PPO {
+		return 1
+	}
+	return c.Algorithm.Epochs * arena.CeilDiv(c.Learner.Batch*c.Learner.Unroll/c.SequenceSteps(), minibatchSequences(c))
 }
 
 // minibatchSequences is the whole batch for IMPALA, which takes one step of the optimizer in an update.

@@ -4,7 +4,10 @@ import (
 	"github.com/impala/impala/cuda"
 	"github.com/impala/impala/internal/base/arena"
 	"github.com/impala/impala/internal/cluster/bridge"
+	"github.com/impala/impala/internal/cluster/group"
+	"github.com/impala/impala/internal/cluster/rpc"
 	"github.com/impala/impala/internal/config"
+	"github.com/impala/impala/internal/metrics"
 	"github.com/impala/impala/internal/nn/device"
 	"github.com/impala/impala/internal/nn/network"
 	"github.com/impala/impala/internal/run/protocol"
@@ -22,17 +25,31 @@ type LearnerParts struct {
 	// These are nil without cluster.listen.
 	Server    *bridge.Server
 	Flattener *protocol.Flattener
+
+	// These are nil for a single learner. The first of several has the Leader, and each other the room for a Digest.
+	Group  *group.Ring
+	Leader *group.Leader
+	Digest []float64
 }
 
 // NewLearnerParts builds them, and opens none. gpu is from CheckGPU, and a plan can do without it.
 func NewLearnerParts(a *arena.Arena, s *Spec, gpu cuda.GPU) LearnerParts {
-	dev := s.Learner.Device.New(a, gpu, s.Learner.Options)
-	parts := LearnerParts{
-		Device:    dev,
-		Learner:   learner.New(a, dev, s.Learner.Options),
-		Converter: network.NewLayoutConverter(a, dev, s.Policy.Architecture),
-		Ring:      shm.NewRing(a, s.Ring),
+	options := s.Learner.Options
+	dev := s.Learner.Device.New(a, gpu, options)
+	parts := LearnerParts{Device: dev}
+	if s.Config.Learner.Count > 1 {
+		parts.Group = group.NewRing(a, dev, GroupOptions(s))
+		options.Group = parts.Group
+		digestLen := metrics.MaxDigestLen(arena.Product(s.Config.ShareOf(0).FreshTrajectories(), s.Policy.Layout.T))
+		if s.Host.Rank == 0 {
+			parts.Leader = group.NewLeader(a, parts.Group, digestLen)
+		} else {
+			parts.Digest = arena.Take[float64](a, arena.Reports, digestLen)
+		}
 	}
+	parts.Learner = learner.New(a, dev, options)
+	parts.Converter = network.NewLayoutConverter(a, dev, s.Policy.Architecture)
+	parts.Ring = shm.NewRing(a, s.Ring)
 	if s.Config.Cluster.Listens() {
 		parts.Server = bridge.NewServer(a, ServerOptions(s))
 		parts.Flattener = protocol.NewFlattener(a, s.Policy.Architecture, s.Policy.Layout)
@@ -49,6 +66,31 @@ func ServerOptions(s *Spec) bridge.ServerOptions {
 		Int8:     s.Config.Cluster.Weights == config.Int8,
 		Timeout:  s.Config.Cluster.Timeout,
 	}
+}
+
+// GroupOptions describes a learner's place among several.
+func GroupOptions(s *Spec) group.Options {
+	c := s.Config
+	return group.Options{
+		Rank:        s.Host.Rank,
+		Learners:    c.Learner.Count,
+		GradientLen: s.Policy.Architecture.TrainableLen(),
+		OnGPU:       s.Learner.Device.OnGPU,
+		AllReduce:   c.Learner.AllReduce,
+		Timeout:     c.Cluster.Timeout,
+	}
+}
+
+// PortLimits returns those of a learner's port. Beside its nodes, the next learner calls there, and at the first all do.
+func PortLimits(s *Spec) rpc.Limits {
+	limits := ServerOptions(s).Limits()
+	switch learners := s.Config.Learner.Count; {
+	case learners > 1 && s.Host.Rank == 0:
+		limits.Connections += learners
+	case learners > 1:
+		limits.Connections++
+	}
+	return limits
 }
 
 // NodeParts is all that a node's process builds from its arena.

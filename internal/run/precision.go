@@ -15,9 +15,9 @@ func mayChooseInt8(c *config.Config, arch *network.Architecture) bool {
 	return c.Defaults != config.FixedDefaults && c.Algorithm.Kind == config.IMPALA && arch.Settings.Torso == network.Nature
 }
 
-// chooseWeightsEncoding sends nodes a quarter of the bytes. One that cannot read int8 still gets float32.
-func chooseWeightsEncoding(c *config.Config, arch *network.Architecture) *config.Config {
-	if mayChooseInt8(c, arch) && c.Cluster.Listens() {
+// ChooseWeightsEncoding sends nodes a quarter of the bytes. One that cannot read int8 still gets float32.
+func ChooseWeightsEncoding(c *config.Config, arch *network.Architecture) *config.Config {
+	if mayChooseInt8(c, arch) {
 		c, _ = c.Choose(config.Choice{Reason: "for less traffic with the Nature CNN", Values: config.Values{"cluster.weights": config.Int8}})
 	}
 	return c

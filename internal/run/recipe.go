@@ -161,11 +161,12 @@ func (r *recipe) chooseBatch() {
 }
 
 // freshTrajectories returns a power of two that grows with the square root of the budget, as the number of updates then
-// does. It is enough for the envs that the user has asked for to keep the policy lag small.
+// does. It is enough for the envs that the user has asked for to keep the policy lag small, and for each
+// learner to have one.
 func (r *recipe) freshTrajectories() int {
 	askedEnvs := max(1, r.Actors.Count) * max(1, r.Actors.Envs)
 	fresh := 2
-	for steps := r.Steps; steps >= 4*smallBudget || 3*fresh < askedEnvs; steps /= 4 {
+	for steps := r.Steps; steps >= 4*smallBudget || 3*fresh < askedEnvs || fresh < r.Learner.Count; steps /= 4 {
 		fresh *= 2
 	}
 	return fresh

@@ -35,31 +35,32 @@ func Resolve(c *config.Config, rawEnv envs.Spec, h Host) (*Spec, error) {
 	if err != nil {
 		return nil, err
 	}
-	actors := ResolveActors(c, h, device.OnGPU)
-	device.SharesCPUs = device.Threads+actors.Count > h.CPUs
-	c = chooseInference(c, arch, device, actors)
-	if !device.OnGPU || !serves(c, device) {
-		c = choosePrecision(c, arch, actors)
-	}
-	c = chooseWeightsEncoding(c, arch)
-	complete := c.Complete(config.Derived{
+	hostActors := ResolveActors(c, h, device.OnGPU)
+	device.SharesCPUs = c.LocalLearners()*device.Threads+hostActors.Count > h.CPUs
+	c = chooseActing(c, arch, device, hostActors)
+	derived := config.Derived{
 		Model:           arch.Settings,
 		RewardClip:      rewardClip(c, env.Spec),
 		BoundCost:       boundCost(c, env.Spec.Action),
-		Actors:          actors,
+		Actors:          hostActors,
 		Device:          device.Name,
 		Precision:       string(device.Precision),
 		Threads:         device.Threads,
-		MicrobatchSteps: microbatchSteps(c, arch, device),
-	})
+		MicrobatchSteps: microbatchSteps(c.ShareOf(0), arch, device),
+	}
+	complete := c.Complete(derived)
+	share := c.ShareOf(h.Rank)
+	if learners := c.LocalLearners(); learners > 1 {
+		derived.Actors = c.Schedule().ShareActors(hostActors, learners, share.Learner.Batch)
+	}
 
-	s := &Spec{Config: complete, Host: h, Env: env, Policy: resolvePolicy(complete, arch), Schedule: c.Schedule(), Actors: actors}
+	s := &Spec{Config: complete, Share: share.Complete(derived), Host: h, Env: env, Policy: resolvePolicy(complete, arch), Schedule: c.Schedule(), Actors: derived.Actors}
 	if h.IsNode {
-		s.Ring = s.Schedule.NodeRing(actors, c.Cluster.Credits, s.Policy.Layout.Bytes)
+		s.Ring = s.Schedule.NodeRing(s.Actors, c.Cluster.Credits, s.Policy.Layout.Bytes)
 	} else {
-		s.Ring = learnerRing(c, actors, s.Policy.Layout.Bytes)
-		s.VacantActors = s.Schedule.Vacant(c.ScheduleRequest(), actors)
-		s.Learner = resolveLearner(complete, s.Policy, device)
+		s.Ring = learnerRing(share, s.Actors, s.Policy.Layout.Bytes)
+		s.VacantActors = s.Schedule.Vacant(share.ScheduleRequest(), s.Actors)
+		s.Learner = resolveLearner(s, device)
 	}
 	s.Inference, err = resolveInference(s, device)
 	if err != nil {
@@ -67,6 +68,31 @@ func Resolve(c *config.Config, rawEnv envs.Spec, h Host) (*Spec, error) {
 	}
 	s.HCL, err = complete.Render()
 	return s, err
+}
+
+// ForHost returns the spec that a further learner resolves from this one's config.
+func (s *Spec) ForHost(h Host) (*Spec, error) {
+	text, err := s.Config.RenderForLearner()
+	if err != nil {
+		return nil, err
+	}
+	c, err := config.LoadLearner(text, nil)
+	if err != nil {
+		return nil, err
+	}
+	return Resolve(c, s.Env.RawSpec, h)
+}
+
+// chooseActing returns a config with the defaults that make acting faster on a host.
+func chooseActing(c *config.Config, arch *network.Architecture, d Device, actors schedule.Actors) *config.Config {
+	c = chooseInference(c, arch, d, actors)
+	if !d.OnGPU || !serves(c, d) {
+		c = choosePrecision(c, arch, actors)
+	}
+	if c.Cluster.Listens() {
+		c = ChooseWeightsEncoding(c, arch)
+	}
+	return c
 }
 
 // checkSpaces refuses the settings that do not suit the env's spaces.

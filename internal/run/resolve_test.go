@@ -113,7 +113,7 @@ func TestAGPUTakesABatchThatIsTooLargeInEqualParts(t *testing.T) {
 	c := load(t, "")
 	for maxSteps, wantTrajectories := range map[int]int{1: 1, 200: 8, 320: 16, 639: 16, 640: 32, 9999: 32} {
 		complete := c.Complete(config.Derived{MicrobatchSteps: gpuMicrobatchSteps(c, maxSteps)})
-		if got := resolveLearner(complete, Policy{}, Device{OnGPU: true}).MicrobatchSequences; got != wantTrajectories {
+		if got := resolveLearner(&Spec{Config: complete, Share: complete}, Device{OnGPU: true}).MicrobatchSequences; got != wantTrajectories {
 			t.Errorf("with room for %d steps, a microbatch has %d trajectories, want %d", maxSteps, got, wantTrajectories)
 		}
 	}

@@ -15,20 +15,21 @@ import (
 	"github.com/impala/impala/shm"
 )
 
-// Spec is a run as one host sees it, with every default worked out. It holds no buffers, and nothing changes it
+// Spec is a run as one learner or one node sees it, with every default worked out. It holds no buffers, and nothing changes it
 // once Resolve has returned: a variant of a run is resolved anew, from Config.With.
 type Spec struct {
 	Config *config.Config // complete
 	HCL    string         // Config as text, which the run's folder and its checkpoints keep
+	Share  *config.Config // Config with this learner's part of the batch and of the host's actors
 	Host   Host
 
 	Env      Env
 	Policy   Policy
 	Schedule schedule.Schedule
-	Actors   schedule.Actors // on this host
+	Actors   schedule.Actors // of this learner or node
 	// VacantActors is how many more actors must join from nodes before the run can learn.
 	VacantActors int
-	Ring         shm.Geometry // of this host
+	Ring         shm.Geometry // of this learner or node
 	Inference    *Inference   // nil if each actor runs the network itself
 	Learner      Learner      // a node has none, and leaves it zero
 }
@@ -40,6 +41,8 @@ type Host struct {
 	// GPU is the one that learner.device = "auto" takes. It is zero if there is none.
 	GPU cuda.GPU
 
+	// Rank says which of the run's learners the spec is for. The first has 0.
+	Rank int
 	// IsNode says that the host only acts, for a learner that lacks VacantActors.
 	IsNode       bool
 	VacantActors int

@@ -9,7 +9,7 @@ import (
 	"time"
 )
 
-// Proxy is a link on loopback that can be slow, or be cut.
+// Proxy is a link that can be slow, or be cut.
 type Proxy struct {
 	Address string
 
@@ -18,16 +18,21 @@ type Proxy struct {
 	work       sync.WaitGroup
 }
 
-// NewProxy forwards to the address that target gives, with a delay in each direction.
+// NewProxy forwards from loopback to the address that target gives, with a delay in each direction.
 func NewProxy(t testing.TB, target func() string, delay time.Duration) *Proxy {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	Must(t, err)
+	return NewRelay(t, listener, func() (net.Conn, error) { return net.Dial("tcp", target()) }, delay)
+}
+
+// NewRelay is NewProxy between any two sockets.
+func NewRelay(t testing.TB, listener net.Listener, dial func() (net.Conn, error), delay time.Duration) *Proxy {
 	p := &Proxy{Address: listener.Addr().String(), delay: delay}
 	open := make(chan []net.Conn)
 	go func() {
 		var conns []net.Conn
 		for near, err := listener.Accept(); err == nil; near, err = listener.Accept() {
-			far, err := net.Dial("tcp", target())
+			far, err := dial()
 			if err != nil {
 				_ = near.Close()
 				continue

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"os/exec"
 	"path/filepath"
 	"reflect"
@@ -13,6 +14,8 @@ import (
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/impala/impala/internal/base/arena"
 )
 
 // Scripts returns the parameters for the scripts in testdata/script, with the commands below.
@@ -26,7 +29,8 @@ func Scripts(setup func(*testscript.Env)) testscript.Params {
 			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
-			"exits": exits, "figure": figure, "same": same, "same-tensors": sameTensors, "rising": rising, "needs-tools": needsTools,
+			"exits": exits, "figure": figure, "same": same, "same-tensors": sameTensors, "close-tensors": closeTensors,
+			"rising": rising, "needs-tools": needsTools,
 		},
 	}
 }
@@ -61,15 +65,34 @@ func same(ts *testscript.TestScript, _ bool, args []string) {
 
 // same-tensors DIR DIR checks that the last checkpoints of two runs hold the same tensors, to the bit.
 func sameTensors(ts *testscript.TestScript, negated bool, args []string) {
-	tensors := func(dir string) string {
-		var summary struct{ Steps int64 }
-		ts.Check(json.Unmarshal([]byte(ts.ReadFile(dir+"/summary.json")), &summary))
-		file := ts.ReadFile(fmt.Sprintf("%s/checkpoints/step-%d.safetensors", dir, summary.Steps))
-		return file[8+binary.LittleEndian.Uint64([]byte(file[:8])):]
-	}
-	if same := tensors(args[0]) == tensors(args[1]); same == negated {
+	if same := lastTensors(ts, args[0]) == lastTensors(ts, args[1]); same == negated {
 		ts.Fatalf("that the tensors are the same is %v", same)
 	}
+}
+
+// close-tensors DIR DIR TOLERANCE is same-tensors within rounding. Words that are equal need not be floats.
+func closeTensors(ts *testscript.TestScript, _ bool, args []string) {
+	tolerance, err := strconv.ParseFloat(args[2], 64)
+	ts.Check(err)
+	a, b := arena.View[float32]([]byte(lastTensors(ts, args[0]))), arena.View[float32]([]byte(lastTensors(ts, args[1])))
+	for i := range min(len(a), len(b)) {
+		if math.Float32bits(a[i]) == math.Float32bits(b[i]) {
+			a[i], b[i] = 0, 0
+		}
+	}
+	ts.Logf("they differ by %.1g", Close(scriptFailer{ts}, "the tensors", a, b, tolerance))
+}
+
+type scriptFailer struct{ *testscript.TestScript }
+
+func (scriptFailer) Helper() {}
+
+// lastTensors returns the bytes of all tensors in a run's last checkpoint.
+func lastTensors(ts *testscript.TestScript, dir string) string {
+	var summary struct{ Steps int64 }
+	ts.Check(json.Unmarshal([]byte(ts.ReadFile(dir+"/summary.json")), &summary))
+	file := ts.ReadFile(fmt.Sprintf("%s/checkpoints/step-%d.safetensors", dir, summary.Steps))
+	return file[8+binary.LittleEndian.Uint64([]byte(file[:8])):]
 }
 
 func member(ts *testscript.TestScript, file, key string) any {

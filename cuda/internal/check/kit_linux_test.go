@@ -116,7 +116,7 @@ func checkThatAllHasRun(t *testing.T, path string) {
 			}
 		}
 	}
-	if want := []string{"doctor", "tests", "lockstep", "pong", "benchmark", "memory", "sanitizer", "profile"}; !slices.Equal(names, want) {
+	if want := []string{"doctor", "tests", "lockstep", "pong", "inference", "benchmark", "memory", "sanitizer", "profile"}; !slices.Equal(names, want) {
 		t.Errorf("the stages are %v, want %v", names, want)
 	}
 }

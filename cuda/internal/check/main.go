@@ -43,7 +43,7 @@ const (
 // stages returns all stages, the most telling first. The weights are seconds of the default budget.
 func (k *kit) stages() []runner.Stage {
 	return []runner.Stage{
-		k.doctorStage(), k.testsStage(), k.lockstepStage(), k.pongStage(),
+		k.doctorStage(), k.testsStage(), k.lockstepStage(), k.pongStage(), k.inferenceStage(),
 		k.benchmarkStage(), k.memoryStage(), k.sanitizerStage(), k.profileStage(),
 	}
 }

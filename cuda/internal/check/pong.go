@@ -23,11 +23,11 @@ const (
 	startAndSave = 10 * time.Second
 )
 
-// pongStage gives most of its time to one precision, since the actors on the CPU need that long to learn the game.
+// pongStage gives most of its time to one precision, so that it may learn the game.
 func (k *kit) pongStage() runner.Stage {
 	return runner.Stage{Name: "pong", Parts: []runner.Part{
-		{Name: "float32", Weight: 125, Run: inPrecision(cuda.Float32, k.learnPong)},
-		{Name: "bf16", Weight: 28, Run: inPrecision(cuda.BF16, k.learnPong)},
+		{Name: "float32", Weight: 75, Run: inPrecision(cuda.Float32, k.learnPong)},
+		{Name: "bf16", Weight: 18, Run: inPrecision(cuda.BF16, k.learnPong)},
 	}}
 }
 

@@ -136,7 +136,7 @@ func (c *context) Follow(s Stream, e Event) {
 	c.do("order", "the streams", func() error { return c.streams[s].Wait(c.events[e], 0) })
 }
 
-// How Await polls. The driver's own wait has no deadline.
+// How Poll polls. The driver's own wait has no deadline.
 const (
 	// spinFor covers a small update, which a sleep would delay by a large part of its time.
 	spinFor = 200 * time.Microsecond
@@ -145,6 +145,12 @@ const (
 )
 
 func (c *context) Await(e Event, timeout time.Duration) {
+	if !c.Poll(e, timeout) && c.err == nil {
+		c.err = fmt.Errorf("wait for the kernels: %w within %v", ErrHung, timeout)
+	}
+}
+
+func (c *context) Poll(e Event, timeout time.Duration) (passed bool) {
 	c.do("wait for", "the kernels", func() error {
 		start := time.Now()
 		for {
@@ -152,10 +158,11 @@ func (c *context) Await(e Event, timeout time.Duration) {
 			waited := time.Since(start)
 			// cu's own Query allocates its error.
 			if code := C.cuEventQuery(handle[C.CUevent](&c.events[e])); code != C.CUDA_ERROR_NOT_READY {
+				passed = code == C.CUDA_SUCCESS
 				return result(code)
 			}
 			if waited > timeout {
-				return fmt.Errorf("%w within %v", ErrHung, timeout)
+				return nil
 			}
 			if waited > spinFor {
 				pause := unix.NsecToTimespec(int64(waited / sleepShare))
@@ -163,6 +170,7 @@ func (c *context) Await(e Event, timeout time.Duration) {
 			}
 		}
 	})
+	return passed
 }
 
 func (c *context) Err() error { return c.err }

@@ -81,6 +81,15 @@ type Context interface {
 	// Await blocks the host until an event has passed. If that takes longer than the timeout, the
 	// context fails with ErrHung.
 	Await(e Event, timeout time.Duration)
+	// Poll is Await for an event that may take longer. It reports whether the event has passed.
+	Poll(e Event, timeout time.Duration) bool
+
+	// UUID tells the GPU from all others.
+	UUID() string
+	// NewCommunicatorID and NewCommunicator are NCCL's, and follow LoadNCCL. Their failure is not the context's.
+	// The latter blocks until every rank has called it with the same id, and another goroutine may call it meanwhile.
+	NewCommunicatorID() ([]byte, error)
+	NewCommunicator(id []byte, rank, ranks int, s Stream) (Communicator, error)
 
 	// HasGraphs reports whether the driver is new enough for the three calls below.
 	HasGraphs() bool
@@ -93,6 +102,16 @@ type Context interface {
 	Err() error
 	// Close waits for the streams and gives everything back. With a GPU that hangs it does neither.
 	Close() error
+}
+
+// Communicator is one rank of a group of GPUs in NCCL.
+type Communicator interface {
+	// Sum queues the sum of some floats over all ranks, in place.
+	Sum(values Pointer, count int) error
+	// Err returns the failure of a sum that is queued.
+	Err() error
+	// Abort ends any such sum, and frees the communicator.
+	Abort() error
 }
 
 // Launch is a call of a kernel, with the block size of its launch bounds.

@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "context.h"
+#include "foreign.h"
 #include "memory.h"
 
 using namespace sim;
@@ -36,6 +37,10 @@ CUresult cuDeviceGetName(char* name, int size, CUdevice device) {
   return on_device(device, [&] { snprintf(name, size, "simulated GPU"); });
 }
 
+CUresult cuDeviceGetUuid(CUuuid* uuid, CUdevice device) {
+  return on_device(device, [&] { *uuid = {{'s', 'i', 'm', char(device)}}; });
+}
+
 CUresult cuDeviceTotalMem(size_t* bytes, CUdevice device) {
   return on_device(device, [&] { *bytes = memory(); });
 }
@@ -58,6 +63,7 @@ CUresult cuDevicePrimaryCtxRetain(CUcontext* handle, CUdevice device) {
     if (!context) {
       context = std::make_unique<Context>();
       if (const char* path = getenv("SIM_CUDA_TRACE")) context->trace.open(path, std::ios::app);
+      context->device = device;
       trace("context", device);
     }
     context->retained++;
@@ -80,6 +86,10 @@ CUresult cuDevicePrimaryCtxRelease(CUdevice device) {
 
 CUresult cuCtxSetCurrent(CUcontext handle) {
   return call([&] { current = handle; });
+}
+
+CUresult cuCtxGetDevice(CUdevice* device) {
+  return in_context(nullptr, 0, [&] { *device = context->device; });
 }
 
 CUresult cuCtxSynchronize() { return in_context("wait", 0, wait_for_all); }
@@ -202,4 +212,17 @@ CUresult cuMemcpyDtoHAsync(void* to, CUdeviceptr from, size_t bytes, CUstream ha
       });
     });
   });
+}
+
+CUresult simQueue(CUstream handle, CUdeviceptr at, size_t bytes, bool (*operation)(void*, void*), void* argument) {
+  return in_context("collective", bytes, [&] {
+    queue(handle, [&](const Stream& stream) {
+      use(stream, at, bytes, false);
+      if (!operation(use(stream, at, bytes, true), argument)) context->hung = true;
+    });
+  });
+}
+
+CUresult simResume() {
+  return in_context(nullptr, 0, [] { context->hung = false; });
 }

@@ -54,6 +54,7 @@ using Graph = std::vector<Launch>;
 
 struct Context {
   int retained = 0;
+  CUdevice device = 0;
   Handles<CUstream, Stream> streams;
   Handles<CUevent, Event> events;
   Handles<CUmodule, Module> modules;

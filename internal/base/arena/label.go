@@ -22,5 +22,6 @@ const (
 	PPOTargets     = "PPO's order and targets"
 	EpisodicCounts = "episodic counts"
 	LifetimeCounts = "lifetime counts"
+	Reports        = "reports of updates"
 	MessageBuffers = "message buffers"
 )

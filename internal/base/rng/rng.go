@@ -19,6 +19,7 @@ const (
 	Evaluation
 	Node
 	Batches
+	Learner
 )
 
 // Derive returns the seed of the stream for a purpose and an id.

@@ -11,9 +11,9 @@ import (
 	"github.com/impala/impala/cuda"
 	"github.com/impala/impala/internal/base/arena"
 	"github.com/impala/impala/internal/base/simd"
-	"github.com/impala/impala/internal/cli/version"
 	"github.com/impala/impala/internal/envkit/python"
 	"github.com/impala/impala/internal/proc/host"
+	"github.com/impala/impala/internal/run/version"
 	"github.com/impala/impala/internal/selfcheck/trial"
 )
 

@@ -96,6 +96,13 @@ func startSlurm(t *testing.T, nodes int) cluster {
 	return c
 }
 
+// step returns the id of a running step, or "".
+func (c cluster) step(name, node string) string {
+	steps := c.run("squeue", "--steps", "--format=%i %j %N")
+	id, _, _ := strings.Cut(regexp.MustCompile(`(?m)^\S+ `+name+" "+node+"$").FindString(steps), " ")
+	return id
+}
+
 // job is a run that `impala launch slurm` has submitted.
 type job struct {
 	cluster

@@ -62,6 +62,8 @@ type manifests struct {
 	StorageGiB, GraceSeconds             int
 	Learner, Actor                       node
 	ActorNodes, ActorFailures            int
+	Peers                                int // further learners, each in a pod of its own
+	LearnerFailures, PeerFailures        int
 	Config                               string
 	Port                                 string // empty: the learner does not listen
 	Secret, Join                         []byte
@@ -76,7 +78,7 @@ type object struct {
 
 // For returns the object of one part of the run.
 func (m manifests) For(part string) object {
-	nodes := map[string]node{"learner": m.Learner, "actors": m.Actor}
+	nodes := map[string]node{"learner": m.Learner, "peers": m.Learner, "actors": m.Actor}
 	return object{manifests: m, Part: part, Node: nodes[part]}
 }
 
@@ -133,6 +135,10 @@ func (k Kubernetes) manifests(size *sized, v variant, name string) (m manifests,
 		StorageGiB: arena.CeilDiv(cmp.Or(k.Storage, storageBytes(size)), 1<<30), GraceSeconds: int(k.Grace.Seconds()),
 		Learner: size.learner, Actor: size.actor, ActorNodes: k.ActorNodes, ActorFailures: failuresEach * k.ActorNodes,
 	}
+	// The failure of any learner's pod makes all the others fail too.
+	m.Peers = size.learnerNodes - 1
+	m.LearnerFailures = failuresEach*size.learnerNodes - 1
+	m.PeerFailures = m.Peers * (m.LearnerFailures + 1)
 	if cluster := &v.config.Cluster; cluster.Listen != "" {
 		secret, err := join.NewSecret()
 		if cluster.Secret != "" {

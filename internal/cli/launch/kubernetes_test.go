@@ -176,7 +176,13 @@ func TestKubernetes(t *testing.T) {
 	s.run(s.kubectl(), s.print("--name", "true")...)
 	s.refuses("immutable", s.kubectl(), s.print("--name", "true")...) // with a new secret
 	expect("the Service's selector", s.get("service/true-learner", ".spec.selector"), s.labels("job/true-learner"))
-	s.runCommands("true")
+	s.runCommands("true", "actors")
+
+	s.run(s.kubectl(), s.print("--name", "three", "--set", "learner.count=3", "--set", "learner.batch=6", "--gpus", "1", "--actor-nodes", "3")...)
+	expect("further learners", s.get("job/three-peers", ".spec.parallelism"), "2")
+	expect("their limits", s.get("job/three-peers", limits), s.get("job/three-learner", limits))
+	s.run(s.kubectl(), s.print("--name", "two", "--set", "learner.count=2", "--actor-nodes", "2")...)
+	s.runCommands("two", "peers", "actors", "actors")
 
 	// The way to resume that the manual gives, less its wait for pods.
 	s.run(s.kubectl(), "delete", "--namespace=lab", "job,secret,configmap", "--selector=app.kubernetes.io/instance=true")
@@ -193,34 +199,40 @@ func (s server) labels(job string) string {
 	return string(text)
 }
 
-// runCommands runs the learner's and an actor's command as processes, on the files that the server
-// holds for them. An address on loopback stands in for the Service.
-func (s server) runCommands(name string) {
+// runCommands runs the learner's command, and that of a pod of each of some other Jobs, as processes on the files that
+// the server holds for them. An address on loopback stands in for the Service.
+func (s server) runCommands(name string, parts ...string) {
 	t := s.t
 	learnerRoot, learnerArgs := s.stage(name + "-learner")
-	actorRoot, actorArgs := s.stage(name + "-actors")
-	if files, _ := filepath.Glob(actorRoot + "/etc/impala/*/*"); len(files) != 1 {
-		t.Errorf("an actor has %v, want only its join file", files)
+	address := fmt.Sprint("127.0.0.1:", freePort(t))
+	commands := [][]string{append(learnerArgs, "--set", "cluster.listen="+address)}
+	for _, part := range parts {
+		root, args := s.stage(name + "-" + part)
+		if files, _ := filepath.Glob(root + "/etc/impala/*/*"); len(files) != 1 {
+			t.Errorf("a pod of the %s has %v, want only its join file", part, files)
+		}
+		path := args[slices.Index(args, "--join")+1]
+		file, err := join.ReadFile(path)
+		testkit.Must(t, err)
+		port := s.get("service/"+name+"-learner", ".spec.ports[0].targetPort")
+		if config := read(learnerRoot, "etc/impala/config/config.hcl"); file.Address != name+"-learner:"+port || !strings.Contains(config, `= ":`+port+`"`) {
+			t.Errorf("the Service has the port %s, but the %s go to %s and the learner has\n%s", port, part, file.Address, config)
+		}
+		file.Address = address
+		write(t, path, string(file.JSON()))
+		commands = append(commands, args)
 	}
-
-	path := actorArgs[slices.Index(actorArgs, "--join")+1]
-	file, err := join.ReadFile(path)
-	testkit.Must(t, err)
-	port := s.get("service/"+name+"-learner", ".spec.ports[0].targetPort")
-	if config := read(learnerRoot, "etc/impala/config/config.hcl"); file.Address != name+"-learner:"+port || !strings.Contains(config, `= ":`+port+`"`) {
-		t.Errorf("the Service has the port %s, but actors go to %s and the learner has\n%s", port, file.Address, config)
-	}
-	file.Address = fmt.Sprint("127.0.0.1:", freePort(t))
-	write(t, path, string(file.JSON()))
 
 	write(t, s.path(gateFile), "open")
-	for _, p := range []*child.Process{
-		s.serve("impala", append(learnerArgs, "--set", "cluster.listen="+file.Address)...), s.serve("impala", actorArgs...),
-	} {
+	var processes []*child.Process
+	for _, args := range commands {
+		processes = append(processes, s.serve("impala", args...))
+	}
+	for _, p := range processes {
 		select {
 		case <-p.Exited():
 			testkit.Must(t, p.Wait())
-		case <-time.After(30 * time.Second):
+		case <-time.After(time.Minute):
 			t.Fatal("the run has not ended")
 		}
 	}

@@ -30,9 +30,9 @@ type Request struct {
 	Seeds     []int64 // a run for each; with none there is one run, with the config's seed
 
 	ActorNodes  int
-	CPUs        int // of the learner's node
+	CPUs        int // of each learner's node
 	ActorCPUs   int // of each actor node; 0 is as many
-	GPUs        int // of the learner's node; 0 is those that learner.device needs
+	GPUs        int // of each learner's node; 0 is those that learner.device needs
 	ExtraMemory int // bytes for each node, on top of its plan and the headroom
 	Grace       time.Duration
 }
@@ -41,6 +41,7 @@ type Request struct {
 type sized struct {
 	config         *config.Config
 	learner, actor node
+	learnerNodes   int
 	parameters     int
 }
 
@@ -80,7 +81,7 @@ func refuse(flag, format string, args ...any) config.Problems {
 }
 
 // load returns the config for the learner's node, with its device named. It listens on listen, unless it names an
-// address itself or there are no actor nodes. resumed is the folder of a run to continue, if there is one.
+// address itself or nobody joins it. resumed is the folder of a run to continue, if there is one.
 func (r Request) load(listen, resumed string) (*config.Config, error) {
 	c, err := r.loadListening(listen)
 	if err != nil {
@@ -97,8 +98,11 @@ func (r Request) load(listen, resumed string) (*config.Config, error) {
 	if r.ActorNodes > c.Cluster.MaxNodes {
 		return nil, refuse("--actor-nodes", "the learner admits %d nodes; add --set cluster.max_nodes=%d", c.Cluster.MaxNodes, r.ActorNodes)
 	}
-	if r.ActorNodes > 0 {
-		spread, err := run.Spread(c, r.CPUs, r.ActorNodes, r.actorCPUs())
+	if err := r.checkNodesForEachLearner(c); err != nil {
+		return nil, err
+	}
+	if r.ActorNodes > 0 || learnerNodes(c) > 1 {
+		spread, err := run.Spread(c, r.CPUs, r.ActorNodes/learnerNodes(c), r.actorCPUs())
 		if err != nil {
 			return nil, err
 		}
@@ -116,7 +120,7 @@ func (r Request) load(listen, resumed string) (*config.Config, error) {
 
 func (r Request) loadListening(listen string) (*config.Config, error) {
 	c, errAsGiven := config.Load(r.Source, r.Overrides)
-	if errAsGiven == nil && (r.ActorNodes == 0 || c.Cluster.Listens()) {
+	if errAsGiven == nil && (r.takesOneNode(c) || c.Cluster.Listens()) {
 		return c, nil
 	}
 	// A mistake may be that there is no address yet, as with actors.count = 0.
@@ -124,10 +128,30 @@ func (r Request) loadListening(listen string) (*config.Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	if r.ActorNodes == 0 && r.localActors(c).Count > 0 {
+	if r.takesOneNode(c) && r.localActors(c).Count > 0 {
 		return nil, errAsGiven
 	}
 	return c, nil
+}
+
+// takesOneNode reports whether a run has no actor nodes, and one node has a GPU for each of its learners if they are several.
+func (r Request) takesOneNode(c *config.Config) bool {
+	return r.ActorNodes == 0 && c.Learner.Count <= max(1, r.GPUs)
+}
+
+// learnerNodes returns how many nodes have a learner, for a config that load has returned.
+func learnerNodes(c *config.Config) int { return c.Learner.Count / c.LocalLearners() }
+
+// checkNodesForEachLearner refuses actor nodes that would leave some learner waiting for ever.
+func (r Request) checkNodesForEachLearner(c *config.Config) error {
+	learners := learnerNodes(c)
+	switch {
+	case c.Schedule().AssignsEnvs() && r.ActorNodes%learners != 0:
+		return refuse("--actor-nodes", "in lockstep each of the %d learners gets as many, so this must be a multiple of that, not %d", learners, r.ActorNodes)
+	case c.LeavesActingToNodes() && r.ActorNodes > 0 && r.ActorNodes < learners:
+		return refuse("--actor-nodes", "actors.count is 0, so each of the %d learners needs a node, and there are %d", learners, r.ActorNodes)
+	}
+	return nil
 }
 
 // deviceOverrides replaces learner.device = "auto" by what the request asks for.
@@ -155,7 +179,7 @@ func (r Request) checkAlone(c *config.Config) error {
 	if local.Count == 0 {
 		return c.Problem("actors.count", "is 0 and so is --actor-nodes, so nothing would act")
 	}
-	if c.Schedule().Vacant(c.ScheduleRequest(), local) > 0 {
+	if c.Schedule().Vacant(c.OfHost(0).ScheduleRequest(), local) > 0 {
 		return c.Problem("actors.count", "in lockstep it leaves envs for other nodes, but --actor-nodes is 0")
 	}
 	return nil
@@ -188,21 +212,22 @@ func (r Request) size(ctx context.Context, c *config.Config, helperBytes int) (*
 	if err := learner.Check(); err != nil {
 		return nil, err
 	}
-	s := &sized{config: spec.Config, parameters: learner.Parameters, learner: r.node(learner, r.CPUs, helperBytes)}
+	s := &sized{config: spec.Config, learnerNodes: learnerNodes(c), parameters: learner.Parameters, learner: r.node(learner, r.CPUs, helperBytes)}
 	if index, ok := c.Learner.GPU(); ok {
 		s.learner.GPUs = max(r.GPUs, index+1)
 		log.Info("the learner's GPU must have room", "memory", arena.Size(learner.DeviceBytes+learner.ContextBytes))
-		if r.GPUs > index+1 {
-			log.Warn("the learner uses one GPU, so the others will stay idle", "gpus", r.GPUs)
+		if r.GPUs > index+c.LocalLearners() {
+			log.Warn("a learner uses one GPU, so the others will stay idle", "gpus", r.GPUs)
 		}
 	}
 	if r.ActorNodes > 0 {
-		each, err := plan.ForEachNode(spec, r.ActorNodes, r.actorCPUs())
+		nodesEach := arena.CeilDiv(r.ActorNodes, s.learnerNodes)
+		each, err := plan.ForEachNode(spec, nodesEach, r.actorCPUs())
 		if err != nil {
 			return nil, err
 		}
 		s.actor = r.node(each, r.actorCPUs(), 0)
-		if lag := learner.PolicyLag + float64(r.ActorNodes)*each.PolicyLag; lag > plan.LargeLag {
+		if lag := learner.PolicyLag + float64(nodesEach)*each.PolicyLag; lag > plan.LargeLag {
 			log.Warn("the policy lag may be large, which can harm learning; raise learner.batch, lower actors.envs, or use fewer CPUs", "updates", int(lag))
 		}
 	}

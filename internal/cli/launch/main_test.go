@@ -95,8 +95,9 @@ func write(t *testing.T, path, text string) {
 
 // figures are from summary.json, or from the last line of metrics.jsonl.
 type figures struct {
-	Status string
-	Steps  int64
+	Status   string
+	Steps    int64
+	Learners int
 }
 
 func summary(dir string) (f figures) {

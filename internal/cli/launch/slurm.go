@@ -50,15 +50,19 @@ type Slurm struct {
 // script is what the template needs for one job.
 type script struct {
 	// Parts are the directives: one list, or in a heterogeneous job the learner's and the actors'.
-	Parts          [][]directive
-	Learner, Actor node
-	ActorNodes     int
-	Binary, Work   string
-	Dir            string
-	OwnLog         bool // no directive can name the log
-	NeedsEveryNode bool // the learner would wait for ever for the envs of a node that has failed
-	Config         string
+	Parts                    [][]directive
+	Learner, Actor           node
+	LearnerNodes, ActorNodes int
+	Restarts                 bool // the run has several learners, and is started again if one is lost
+	Binary, Work             string
+	Dir                      string
+	OwnLog                   bool // no directive can name the log
+	NeedsEveryNode           bool // the learner would wait for ever for the envs of a node that has failed
+	Config                   string
 }
+
+// FurtherLearners returns how many nodes have a learner other than the first.
+func (job script) FurtherLearners() int { return job.LearnerNodes - 1 }
 
 // Launch submits the jobs and names them on out or, in a dry run, prints their scripts there.
 func (s Slurm) Launch(ctx context.Context, out io.Writer) error {
@@ -88,7 +92,7 @@ func (s Slurm) Launch(ctx context.Context, out io.Writer) error {
 			return err
 		}
 	}
-	size, err := s.size(ctx, c, (1+s.ActorNodes)*srunBytes)
+	size, err := s.size(ctx, c, (learnerNodes(c)+s.ActorNodes)*srunBytes)
 	if err != nil {
 		return err
 	}
@@ -203,6 +207,7 @@ func (s Slurm) scripts(size *sized, extra userDirectives) ([]script, error) {
 	for _, v := range s.variants(size) {
 		job := script{
 			Learner: size.learner, Actor: size.actor, ActorNodes: s.ActorNodes, NeedsEveryNode: v.config.Schedule().AssignsEnvs(),
+			LearnerNodes: size.learnerNodes, Restarts: v.config.Learner.Count > 1,
 			Binary: s.Binary, Work: work, Dir: filepath.Join(top, v.label),
 		}
 		job.Config, err = v.config.RenderForCluster()
@@ -246,13 +251,13 @@ func (s Slurm) parts(size *sized, extra userDirectives, head []directive) [][]di
 	}
 	learner, actor := size.learner, size.actor
 	if s.ActorNodes > 0 && (learner.GPUs > 0 || learner.CPUs != actor.CPUs || len(extra.learner)+len(extra.actors) > 0) {
-		return [][]directive{slices.Concat(head, part(1, learner, extra.learner)), part(s.ActorNodes, actor, extra.actors)}
+		return [][]directive{slices.Concat(head, part(size.learnerNodes, learner, extra.learner)), part(s.ActorNodes, actor, extra.actors)}
 	}
 	// The job goes on without a node that it can spare. In a heterogeneous one, Slurm would requeue
-	// the learner's part alone, which then never starts.
-	if s.ActorNodes > 1 || s.ActorNodes == 1 && learner.Actors > 0 {
+	// the learner's part alone, which then never starts. With several learners, the node might be one of theirs.
+	if size.learnerNodes == 1 && (s.ActorNodes > 1 || s.ActorNodes == 1 && learner.Actors > 0) {
 		head = append(head, directive{option: "--no-kill"})
 	}
 	learner.MiB = max(learner.MiB, actor.MiB)
-	return [][]directive{slices.Concat(head, part(1+s.ActorNodes, learner, extra.learner))}
+	return [][]directive{slices.Concat(head, part(size.learnerNodes+s.ActorNodes, learner, extra.learner))}
 }

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"sync"
 	"testing"
+
+	"github.com/impala/impala/internal/testkit"
 )
 
 // largerActors makes a job in two parts, whose actor nodes need more memory than the learner's has.
@@ -30,6 +32,7 @@ func TestSlurm(t *testing.T) {
 		"outlives an actor node":                             nodeLost,
 		"resumes in two parts after losing a node":           requeuedForNode(2, "--actor-cpus", "1"),
 		"resumes after losing its only actor node":           requeuedForNode(1),
+		"starts its learners again when one is killed":       learnerKilled,
 		"gets what was asked for":                            asked,
 	} {
 		stories.Go(func() { t.Run(name, story) })
@@ -108,10 +111,7 @@ func failing(t *testing.T) {
 func nodeLost(t *testing.T) {
 	c := startSlurm(t, 3)
 	j := c.launch("run", "--actor-nodes", "2")
-	stepOn := func(node string) string {
-		id, _, _ := strings.Cut(regexp.MustCompile(`(?m)^\S+ actors `+node+`$`).FindString(c.run("squeue", "--steps", "--format=%i %j %N")), " ")
-		return id
-	}
+	stepOn := func(node string) string { return c.step("actors", node) }
 	await(t, "both actor nodes", func() bool { return stepOn("n2") != "" && stepOn("n3") != "" })
 	j.awaitProgress()
 
@@ -124,6 +124,23 @@ func nodeLost(t *testing.T) {
 	j.setGate("open")
 	j.awaitEnd("COMPLETED", "0")
 	c.run("scontrol", "update", "NodeName=n3", "State=RESUME")
+}
+
+func learnerKilled(t *testing.T) {
+	c := startSlurm(t, 4)
+	j := c.launch("run", "--actor-nodes", "2", "--set", "learner.count=2", "--set", "checkpoint.every=500ms", "--set", "cluster.timeout=3s")
+	for starts, victim := range [][2]string{{"peer", "n2"}, {"learner", "n1"}} {
+		j.awaitProgress()
+		c.run("scancel", "--signal=KILL", c.step(victim[0], victim[1]))
+		await(t, "a new start", func() bool { return strings.Count(j.log(), "all learners have joined") == starts+2 })
+	}
+	j.awaitProgress()
+	j.setGate("open")
+	j.awaitEnd("COMPLETED", "0")
+	if s := summary(j.folder); s.Status != "target" || s.Learners != 2 || strings.Count(j.log(), "resuming") != 2 {
+		t.Errorf("the run ended as %+v, or has not resumed twice", s)
+	}
+	testkit.Must(t, testkit.CheckRising(read(j.folder, "metrics.jsonl"), read(j.folder, "episodes.csv")))
 }
 
 func requeuedForNode(actorNodes int, args ...string) func(*testing.T) {

@@ -96,7 +96,7 @@ func (l *learner) learn(see func(trajectory.Slot)) {
 }
 
 func (l *learner) connect() *Connection {
-	c, err := Connect(l.t.Context(), l.file)
+	c, err := Connect(l.t.Context(), l.file, 1)
 	testkit.Must(l.t, err)
 	l.t.Cleanup(func() { _ = c.Close() })
 	return c
@@ -226,7 +226,7 @@ func TestClientsWithWrongCredentialsAreRefusedWithAReason(t *testing.T) {
 	wrongToken, wrongCertificate := l.file, other.File(l.file.Address)
 	wrongToken.Token, wrongCertificate.Token = other.Token, l.file.Token
 	for want, file := range map[string]join.File{"the token is not this run's": wrongToken, "the certificate is not the one": wrongCertificate} {
-		if _, err := Connect(t.Context(), file); !errors.Is(err, rpc.ErrRefused) || !strings.Contains(err.Error(), want) {
+		if _, err := Connect(t.Context(), file, 1); !errors.Is(err, rpc.ErrRefused) || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
@@ -244,7 +244,7 @@ func TestClientsWithWrongCredentialsAreRefusedWithAReason(t *testing.T) {
 	}
 
 	l.node(0, 4)
-	_, late := Connect(t.Context(), l.file)
+	_, late := Connect(t.Context(), l.file, 1)
 	for _, err := range []error{late, NewLink(testkit.Arena(t), small, shapes).Act(t.Context(), c, 1, nil)} {
 		if !errors.Is(err, rpc.ErrFull) || !strings.Contains(err.Error(), "raise cluster.max_nodes") {
 			t.Errorf("one node too many gets %v", err)

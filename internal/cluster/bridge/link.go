@@ -94,6 +94,7 @@ func (l *Link) Act(ctx context.Context, c *Connection, actors int, joined func([
 	var sender sync.WaitGroup
 	defer sender.Wait()
 	defer cancel()
+	defer context.AfterFunc(c.lifetime, cancel)()
 	stream, err := pb.NewLearnerClient(c.client).Act(ctx)
 	if err == nil {
 		given := &credits{arrived: make(chan struct{}, 1)}
@@ -110,6 +111,9 @@ func (l *Link) Act(ctx context.Context, c *Connection, actors int, joined func([
 	}
 	if errors.Is(err, rpc.ErrRefused) {
 		return err
+	}
+	if cause := context.Cause(c.lifetime); errors.Is(cause, errMoved) {
+		return cause
 	}
 	return c.client.Explain(err)
 }

@@ -41,6 +41,9 @@ type ServerOptions struct {
 func (o ServerOptions) Limits() rpc.Limits {
 	g := o.Geometry
 	onLoan := arena.Product(g.Queue+g.Credits+g.Rounds*g.Batch, g.SlotBytes)
+	if g.Guests == 0 {
+		onLoan = 0
+	}
 	return rpc.Limits{Connections: g.Guests, Window: max(rpc.MinWindow, min(onLoan, 512<<10)), Timeout: o.Timeout}
 }
 

@@ -135,7 +135,7 @@ func (s *Server) Authorize(ctx context.Context) error {
 // Refuse logs why a call is refused, and returns its status.
 func (s *Server) Refuse(ctx context.Context, code codes.Code, format string, args ...any) error {
 	refusal := status.Newf(code, format, args...)
-	s.log.Warn("refused a node", "node", PeerAddress(ctx), "because", refusal.Message())
+	s.log.Warn("refused a node or a learner", "from", PeerAddress(ctx), "because", refusal.Message())
 	return refusal.Err()
 }
 

@@ -5,7 +5,6 @@ import (
 	"math"
 	"slices"
 
-	"github.com/impala/impala/envs"
 	"github.com/impala/impala/internal/base/arena"
 	"github.com/impala/impala/internal/nn/device"
 	"github.com/impala/impala/internal/rollout/trajectory"
@@ -20,11 +19,14 @@ type Normalizer struct {
 	mean, variance device.Buffer
 
 	row, means, variances []float32
-	sums, squares         []float64 // They are of the deviations from the running mean.
+	// totals has the number of steps, and then sums and squares, which are of the deviations from the running mean.
+	totals, sums, squares []float64
+	sumOverLearners       func([]float64) error
 }
 
 // NewNormalizer returns the normalizer of some parameters. Its own memory comes from the host's arena.
-func NewNormalizer(a *arena.Arena, dev device.Device, arch *Architecture, params device.Buffer) *Normalizer {
+// sumOverLearners adds to some values those of any other learners that share the batches.
+func NewNormalizer(a *arena.Arena, dev device.Device, arch *Architecture, params device.Buffer, sumOverLearners func([]float64) error) *Normalizer {
 	i := slices.IndexFunc(arch.Inputs, func(in *Input) bool { return in.Normalized })
 	if i < 0 {
 		return nil
@@ -40,8 +42,9 @@ func NewNormalizer(a *arena.Arena, dev device.Device, arch *Architecture, params
 		row:       arena.Take[float32](a, label, n),
 		means:     arena.Take[float32](a, label, n),
 		variances: arena.Take[float32](a, label, n),
-		sums:      arena.Take[float64](a, label, n),
-		squares:   arena.Take[float64](a, label, n),
+		totals:    arena.Take[float64](a, label, 1+2*n),
+
+		sumOverLearners: sumOverLearners,
 	}
 }
 
@@ -53,30 +56,43 @@ func (z *Normalizer) Update(batch []trajectory.Sequence, before int64) error {
 	if err := errors.Join(z.dev.Read(z.means, z.mean), z.dev.Read(z.variances, z.variance)); err != nil {
 		return err
 	}
-	first := 0
-	for _, field := range z.fields {
-		f := &z.arch.Spec.Observation[field]
-		if f.Classes == 0 && f.Name != z.arch.Spec.Action.Mask {
-			steps := z.sumDeviations(batch, field, f, first)
-			z.merge(first, first+f.Inputs(), float64(before), steps)
-		}
-		first += f.Inputs()
+	clear(z.totals)
+	z.sums, z.squares = z.totals[1:][:len(z.means)], z.totals[1+len(z.means):]
+	for field, first := range z.numericFields {
+		z.totals[0] = z.sumDeviations(batch, field, first)
+	}
+	if err := z.sumOverLearners(z.totals); err != nil {
+		return err
+	}
+	for field, first := range z.numericFields {
+		z.merge(first, first+z.arch.Spec.Observation[field].Inputs(), float64(before), z.totals[0])
 	}
 	z.dev.Write(z.mean, z.means)
 	z.dev.Write(z.variance, z.variances)
 	return nil
 }
 
+// numericFields yields each field that has statistics, and where its inputs start.
+func (z *Normalizer) numericFields(yield func(field, first int) bool) {
+	first := 0
+	for _, field := range z.fields {
+		f := &z.arch.Spec.Observation[field]
+		if f.Classes == 0 && f.Name != z.arch.Spec.Action.Mask && !yield(field, first) {
+			return
+		}
+		first += f.Inputs()
+	}
+}
+
 // sumDeviations sums a field's deviations from the running mean, and their squares. Its inputs start at first.
 // It returns the number of steps in the sums.
-func (z *Normalizer) sumDeviations(batch []trajectory.Sequence, field int, f *envs.Field, first int) (steps float64) {
+func (z *Normalizer) sumDeviations(batch []trajectory.Sequence, field, first int) (steps float64) {
+	f := &z.arch.Spec.Observation[field]
 	n, elements := f.Inputs(), f.Elements()
 	row := z.row[:n]
 	means := z.means[first:][:n]
 	sums := z.sums[first:][:n]
 	squares := z.squares[first:][:n]
-	clear(sums)
-	clear(squares)
 	for _, sequence := range batch {
 		flags := sequence.Slot.Flags()
 		for t := range len(flags) - 1 {

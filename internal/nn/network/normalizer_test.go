@@ -20,7 +20,7 @@ func TestTheNormalizerHasTheMomentsOfAllStepsSoFar(t *testing.T) {
 		}
 	}
 
-	z := network.NewNormalizer(testkit.Arena(t), r.dev, r.arch, r.params)
+	z := network.NewNormalizer(testkit.Arena(t), r.dev, r.arch, r.params, func([]float64) error { return nil })
 	var steps, skipped int
 	columns := make([][]float64, state.Inputs())
 	for _, batch := range [][]trajectory.Sequence{r.window.Sequences[:1], r.window.Sequences[1:5], r.window.Sequences[5:]} {

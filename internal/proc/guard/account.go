@@ -11,7 +11,7 @@ import (
 
 // Roles divides a host's memory, in bytes, by who holds it. Each page is in exactly one role.
 type Roles struct {
-	// Learner is the private memory of the learner's process or, on a node, of the node's own.
+	// Learner is the private memory of the learners' processes or, on a node, of the node's own.
 	Learner int `json:"learner"`
 	// Actors is the private memory of the actors' processes, which holds the envs that are written in Go.
 	Actors int `json:"actors"`
@@ -57,7 +57,8 @@ func MeasureAsActor() Roles {
 func withoutForks(tree []host.Process) []host.Process {
 	return slices.DeleteFunc(slices.Clone(tree), func(p host.Process) bool {
 		isChild := func(other host.Process) bool { return other.Parent == p.PID }
-		return p.Branch == p.PID && p.Name == tree[0].Name && !slices.ContainsFunc(tree, isChild)
+		isNamesake := func(other host.Process) bool { return other.Branch == 0 && other.Name == p.Name }
+		return p.Branch == p.PID && slices.ContainsFunc(tree, isNamesake) && !slices.ContainsFunc(tree, isChild)
 	})
 }
 

@@ -2,6 +2,9 @@ package host
 
 import "github.com/prometheus/procfs"
 
+// LearnerName is the name of the process of a further learner on the first one's host.
+const LearnerName = "impala-learner"
+
 // Process is a snapshot of one process.
 type Process struct {
 	PID, Parent int
@@ -13,6 +16,7 @@ type Process struct {
 	// Private is the resident bytes that belong neither to a file nor to shared memory.
 	Private int
 	// Branch is the pid of the root's child that this process is or descends from. It is 0 for the root.
+	// A further learner counts as a root too, so that its children are branches.
 	Branch int
 }
 
@@ -64,7 +68,8 @@ func (t *ProcessTree) Snapshot() []Process {
 		parent := tree[i]
 		for _, child := range children[parent.PID] {
 			child.Branch = parent.Branch
-			if parent.PID == t.root {
+			isLearner := parent.PID == t.root && child.Name == LearnerName && parent.Name != LearnerName
+			if parent.Branch == 0 && !isLearner {
 				child.Branch = child.PID
 			}
 			tree = append(tree, child)

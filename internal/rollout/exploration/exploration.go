@@ -128,16 +128,44 @@ func NewBonus(a *arena.Arena, s Settings, layout *trajectory.Layout) *Bonus {
 	return b
 }
 
-// Add counts a trajectory, adds both bonuses to its training rewards, and returns their sum.
-func (b *Bonus) Add(slot trajectory.Slot) (sum float64) {
+// KeysLen returns how many Keys a trajectory of so many steps has.
+func (s Settings) KeysLen(steps int) int {
+	if s.Lifetime == 0 {
+		return 0
+	}
+	return steps
+}
+
+// Keys writes the key of the observation to which each step leads, and leaves those of padding as they are. A key is
+// a whole number from 1 on, which a float64 holds exactly, so that learners can pass it on like any other count.
+func (b *Bonus) Keys(keys []float64, slot trajectory.Slot) {
+	for t := 0; t < len(keys) && !slot.Flags()[t].Has(trajectory.Padding); t++ {
+		keys[t] = float64(1 + b.hasher.key(slot, t+1)>>visitBits)
+	}
+}
+
+// visit counts one of the Keys, and returns its visits.
+func (b *Bonus) visit(key float64) int { return b.lifetime.add((uint64(key)-1)<<visitBits, 1) }
+
+// Count counts the Keys of other learners' trajectories. It passes over zeros.
+func (b *Bonus) Count(keys []float64) {
+	for _, key := range keys {
+		if key != 0 {
+			b.visit(key)
+		}
+	}
+}
+
+// Add counts a trajectory by its Keys, adds both bonuses to its training rewards, and returns their sum.
+func (b *Bonus) Add(slot trajectory.Slot, keys []float64) (sum float64) {
 	rewards := slot.TrainingRewards()
 	episodic, lifetime := float32(b.settings.Episodic), float32(b.settings.Lifetime)
 	for t, novelty := range slot.Novelty() {
 		rewards[t] += episodic * novelty
 		sum += float64(episodic * novelty)
 	}
-	for t := 0; lifetime > 0 && t < len(rewards) && !slot.Flags()[t].Has(trajectory.Padding); t++ {
-		visits := b.lifetime.add(b.hasher.key(slot, t+1), 1)
+	for t := 0; t < len(keys) && keys[t] != 0; t++ {
+		visits := b.visit(keys[t])
 		if !slot.Flags()[t+1].Has(trajectory.First) {
 			earned := lifetime * bonus(visits)
 			rewards[t] += earned

@@ -31,11 +31,18 @@ type harness struct {
 	*Bonus
 	episodic *EpisodicCounts
 	slots    []trajectory.Slot
+	keys     []float64
 }
 
 func newHarness(t *testing.T, s Settings, unroll, n int) harness {
 	a, layout := testkit.Arena(t), trajectory.NewLayout(spec, unroll, 0).With(trajectory.Extras{Novelty: s.Episodic > 0})
-	return harness{NewBonus(a, s, layout), NewEpisodicCounts(a, s, layout, n), trajectory.NewPool(layout, n).Slots}
+	return harness{NewBonus(a, s, layout), NewEpisodicCounts(a, s, layout, n), trajectory.NewPool(layout, n).Slots, make([]float64, s.KeysLen(unroll))}
+}
+
+func (r harness) Add(slot trajectory.Slot) float64 {
+	clear(r.keys)
+	r.Keys(r.keys, slot)
+	return r.Bonus.Add(slot, r.keys)
 }
 
 func (r harness) show(env, t int, s state, flags trajectory.Flags) {

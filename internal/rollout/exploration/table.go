@@ -8,7 +8,8 @@ import (
 
 const (
 	// An entry is the upper 44 bits of a key, and then its visits. An empty one is 0.
-	maxVisits = 1<<20 - 1
+	visitBits = 20
+	maxVisits = 1<<visitBits - 1
 	bucketLen = 8 // entries in a bucket: one cache line
 )
 

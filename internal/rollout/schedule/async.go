@@ -1,6 +1,9 @@
 package schedule
 
-import "github.com/impala/impala/shm"
+import (
+	"github.com/impala/impala/internal/base/arena"
+	"github.com/impala/impala/shm"
+)
 
 // Async is IMPALA's own schedule. Actors act under the newest weights whenever they have slots, and a batch is
 // the oldest trajectories that are complete.
@@ -40,6 +43,12 @@ func (Async) Actors(r Request, cpus int) Actors {
 	maxEnvs := maxBatchesOfEnvs * r.FreshTrajectories
 	count := r.Actors.Or(max(1, min(cpus, maxEnvs/r.EnvsEach.Or(1))))
 	return Actors{Count: count, EnvsEach: r.EnvsEach.Or(envsEach(r, maxEnvs, count))}
+}
+
+// ShareActors keeps about the host's number of envs, and with it the policy lag.
+func (Async) ShareActors(host Actors, learners, _ int) Actors {
+	count := arena.CeilDiv(host.Count, learners)
+	return Actors{Count: count, EnvsEach: arena.CeilDiv(host.Envs(), learners*count)}
 }
 
 // NodeActors gives each CPU an actor. The envs of all nodes add up in the policy lag, so a node's actors share one

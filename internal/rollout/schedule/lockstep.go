@@ -89,6 +89,12 @@ func (Lockstep) Actors(r Request, cpus int) Actors {
 	return Actors{Count: r.Actors.Or(batch / envs), EnvsEach: envs}
 }
 
+// ShareActors gives a learner an env for each of its trajectories.
+func (Lockstep) ShareActors(host Actors, learners, trajectories int) Actors {
+	count := arena.LargestDivisor(trajectories, arena.CeilDiv(host.Count, learners))
+	return Actors{Count: count, EnvsEach: trajectories / count}
+}
+
 // NodeActors gives each CPU one of the vacant vectors.
 func (Lockstep) NodeActors(r Request, cpus, vacant int) Actors {
 	return Actors{Count: min(r.Actors.Or(cpus), vacant), EnvsEach: r.EnvsEach.Value}
@@ -104,7 +110,11 @@ func (Lockstep) AssignsEnvs() bool { return true }
 
 // Spread finds the shortest round in which every node has the same whole number of actors. It keeps what the user
 // has chosen, and of equally short rounds it takes the one with the fewest processes.
-func (Lockstep) Spread(r Request, localCPUs, nodes, nodeCPUs int) ([]string, *Refusal) {
+func (l Lockstep) Spread(r Request, localCPUs, nodes, nodeCPUs int) ([]string, *Refusal) {
+	if nodes == 0 {
+		r.Listens = false
+		return l.Actors(r, localCPUs).overrides(), l.Check(r)
+	}
 	batch := r.BatchTrajectories
 	var best Actors
 	bestSteps := 0
@@ -126,7 +136,7 @@ func (Lockstep) Spread(r Request, localCPUs, nodes, nodeCPUs int) ([]string, *Re
 		return nil, refuse("learner.batch", "in lockstep its %d envs cannot be shared so that --actor-nodes %d each get the same whole number of actors; "+
 			"use --actor-nodes 0, leave out actors.count and actors.envs, or raise this", batch, nodes)
 	}
-	return []string{fmt.Sprint("actors.count=", best.Count), fmt.Sprint("actors.envs=", best.EnvsEach), fmt.Sprint("learner.batch=", batch)}, nil
+	return best.overrides(), nil
 }
 
 // Ring has a batch of slots for each round in progress. A node's slots are among those, so it needs no credits.

@@ -4,7 +4,11 @@
 // There are two schedules. Async is the paper's, in which nobody waits for anybody. Lockstep repeats to the bit.
 package schedule
 
-import "github.com/impala/impala/shm"
+import (
+	"fmt"
+
+	"github.com/impala/impala/shm"
+)
 
 // These are the values of learner.schedule.
 const (
@@ -51,6 +55,8 @@ type Placement interface {
 	MicrobatchThreads(threads int) int
 	// Actors returns the actors of the learner's host, which has so many CPUs for them.
 	Actors(r Request, cpus int) Actors
+	// ShareActors returns the actors of one of so many learners on a host, which has so many trajectories of a batch.
+	ShareActors(host Actors, learners, trajectories int) Actors
 	// NodeActors returns the actors of a node with so many CPUs. vacant is how many the run still lacks.
 	NodeActors(r Request, cpus, vacant int) Actors
 	// Vacant returns how many actors a run lacks, beside those of the learner's host, before it can learn.
@@ -119,6 +125,10 @@ type Actors struct {
 
 // Envs returns how many envs they have in all.
 func (a Actors) Envs() int { return a.Count * a.EnvsEach }
+
+func (a Actors) overrides() []string {
+	return []string{fmt.Sprint("actors.count=", a.Count), fmt.Sprint("actors.envs=", a.EnvsEach)}
+}
 
 // Refusal says which setting a schedule cannot run with, and why.
 type Refusal struct{ Key, Reason string }

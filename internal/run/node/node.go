@@ -126,7 +126,7 @@ func (n *node) startActors(ctx context.Context, assigned []*pb.Vector) {
 	if n.stopActors != nil {
 		return
 	}
-	ranges := run.EnvRanges(n.spec.Actors, n.seed)
+	ranges := run.EnvRange{Seed: n.seed}.ForActors(n.spec.Actors)
 	for i := range min(len(assigned), len(ranges)) {
 		ranges[i].First = int(assigned[i].GetFirstEnv())
 		ranges[i].Seed = assigned[i].GetSeed()

@@ -81,7 +81,7 @@ func ownerSettings(label arena.Label) Settings {
 		return Settings{"optimizer", modelBlock}
 	case arena.IndexQueues:
 		return Settings{"learner.queue", "learner.batch"}
-	case arena.PPOTargets:
+	case arena.PPOTargets, arena.Reports:
 		return Settings{"learner.batch", "learner.unroll"}
 	case arena.LifetimeCounts:
 		return Settings{"exploration.lifetime_entries"}

@@ -101,5 +101,9 @@ func (p *Plan) Warnings() (warnings []string) {
 // Budget returns what the memory guard holds the host to.
 func (p *Plan) Budget() guard.Budget {
 	memory := p.spec.Config.Memory
-	return guard.Budget{Planned: p.Roles, Actors: p.Actors(), Limit: p.limit(), Margin: int(memory.Margin), Growth: int(memory.Growth)}
+	limit := p.limit()
+	if p.spec.Host.Rank > 0 { // The first learner on a host guards all of it.
+		limit.Bytes /= p.spec.Config.LocalLearners()
+	}
+	return guard.Budget{Planned: p.Roles, Actors: p.Actors(), Limit: limit, Margin: int(memory.Margin), Growth: int(memory.Growth)}
 }

@@ -6,6 +6,7 @@ package plan
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/impala/impala/internal/base/arena"
 	"github.com/impala/impala/internal/config"
@@ -27,10 +28,11 @@ type Plan struct {
 	Observation     string      `json:"observation"` // as a slot holds it
 	Parameters      int         `json:"parameters"`
 	MicrobatchSteps int         `json:"microbatch"`
+	Learners        int         `json:"learners,omitempty"` // on this host, if there are several
 
 	Choices []config.Choice `json:"chosen_defaults,omitempty"`
 
-	// These are the GPU's own memory. The driver's context comes on top of DeviceBytes.
+	// These are the GPU's own memory, for one learner. The driver's context comes on top of DeviceBytes.
 	Device       string `json:"device"`
 	DeviceBytes  int    `json:"device_bytes"`
 	DeviceItems  []Item `json:"device_items"`
@@ -41,6 +43,7 @@ type Plan struct {
 	ActorHeapBytes int `json:"-"`
 
 	spec     *run.Spec
+	actors   int   // processes
 	buildErr error // of a part that cannot be built, whatever the limit
 }
 
@@ -75,6 +78,10 @@ func dryRun(spec *run.Spec) *Plan {
 	} else {
 		p.addLearner()
 	}
+	if spec.Host.Rank == 0 {
+		p.addOtherLearners()
+	}
+	p.addProgram()
 	return p
 }
 
@@ -86,7 +93,7 @@ func ForEachNode(learner *run.Spec, nodes, cpus int) (*Plan, error) {
 		h.VacantActors = learner.VacantActors / nodes
 		h.CPUs = h.VacantActors // a node starts its whole share, however few CPUs it has
 	}
-	text, err := learner.Config.RenderForNode()
+	text, err := learner.Share.RenderForNode()
 	if err != nil {
 		return nil, err
 	}
@@ -108,7 +115,7 @@ func ForEachNode(learner *run.Spec, nodes, cpus int) (*Plan, error) {
 	return p, nil
 }
 
-// add enters an item, unless it is empty.
+// add enters an item, unless it is empty. One with the name of an earlier one is added to that.
 func (p *Plan) add(item Item) {
 	if item.Bytes <= 0 {
 		return
@@ -119,8 +126,14 @@ func (p *Plan) add(item Item) {
 		p.DeviceItems = append(p.DeviceItems, item)
 		return
 	}
-	p.Items = append(p.Items, item)
 	p.HostBytes = p.Roles.Total()
+	i := slices.IndexFunc(p.Items, func(earlier Item) bool { return earlier.Name() == item.Name() })
+	if i < 0 {
+		p.Items = append(p.Items, item)
+		return
+	}
+	item.Bytes = arena.Sum(item.Bytes, p.Items[i].Bytes)
+	p.Items[i] = item
 }
 
 func (p *Plan) totalOf(role Role) *int {
@@ -143,4 +156,4 @@ func (p *Plan) NodesAddLag() bool {
 }
 
 // Actors returns the number of actor processes in the plan.
-func (p *Plan) Actors() int { return p.spec.Actors.Count }
+func (p *Plan) Actors() int { return p.actors }

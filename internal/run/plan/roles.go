@@ -1,6 +1,9 @@
 package plan
 
 import (
+	"cmp"
+	"slices"
+
 	"github.com/impala/impala/cuda"
 	"github.com/impala/impala/internal/base/arena"
 	"github.com/impala/impala/internal/cluster/bridge"
@@ -19,7 +22,10 @@ const (
 	bytesPerEnv       = 512      // slices and generators
 )
 
-// addLearner adds all that is on the learner's host.
+// libraries labels the pages of files that all envs on a host share.
+const libraries = "libraries"
+
+// addLearner adds all that one learner has.
 func (p *Plan) addLearner() {
 	s := p.spec
 	p.PolicyLag = s.Schedule.PolicyLag(s.Ring)
@@ -37,9 +43,7 @@ func (p *Plan) addLearner() {
 	p.addArenaItems(Learner, a.Items())
 	p.addHeap(Learner, "gorgonia graph", s.Policy.Architecture.HeapBytes(s.Learner.Options.Rows(), true), ownerSettings(arena.Activations))
 	p.addHeap(Learner, "Go runtime", ownerRuntimeBytes+(s.Learner.Device.Threads+s.Actors.Count)*bytesPerThread, nil)
-	if s.Config.Cluster.Listens() {
-		p.addHeap(Learner, "connections, at most", run.ServerOptions(s).Limits().HeapBytes(), Settings{"cluster.max_nodes"})
-	}
+	p.addConnections()
 	if s.Config.Metrics.Listen != "" {
 		p.addHeap(Learner, "metrics and profiles, at most", endpoint.HeapBytes, Settings{"metrics.listen"})
 	}
@@ -49,8 +53,50 @@ func (p *Plan) addLearner() {
 	}
 	p.addInferenceServer()
 	p.addActors()
-	p.addProgram()
 	p.noteBuildError(a, "learner.microbatch")
+}
+
+// addConnections adds what a learner takes to reach its nodes and the other learners.
+func (p *Plan) addConnections() {
+	s := p.spec
+	several := s.Config.Learner.Count > 1
+	switch {
+	case s.Config.Cluster.Listens():
+		p.addHeap(Learner, "connections, at most", run.PortLimits(s).HeapBytes(), Settings{"cluster.max_nodes"})
+	case several:
+		p.addHeap(Learner, "connections, at most", run.PortLimits(s).HeapBytes(), nil)
+	}
+	if !several {
+		return
+	}
+	o := run.GroupOptions(s)
+	p.addHeap(Learner, "all-reduce, at most", o.HeapBytes(), Settings{modelBlock})
+	if o.MayUseNCCL() {
+		p.add(Item{Role: Learner, Label: "NCCL", Bytes: cuda.NCCLHostBytes, Estimate: true, Settings: Settings{"learner.all_reduce"}})
+		p.add(Item{Role: GPU, Label: "NCCL", Bytes: cuda.NCCLDeviceBytes, Estimate: true, Settings: Settings{"learner.all_reduce"}})
+	}
+}
+
+// addOtherLearners adds, to the first learner's items, those of the others that it starts on its host.
+func (p *Plan) addOtherLearners() {
+	h := p.spec.Host
+	for h.Rank = 1; h.Rank < p.spec.Config.LocalLearners(); h.Rank++ {
+		spec, err := p.spec.ForHost(h)
+		if err != nil {
+			p.buildErr = cmp.Or(p.buildErr, err)
+			return
+		}
+		other := &Plan{spec: spec}
+		other.addLearner()
+		p.actors += other.actors
+		p.Learners = h.Rank + 1
+		for _, item := range other.Items {
+			if item.Label != libraries {
+				item.Settings = append(slices.Clone(item.Settings), "learner.count")
+				p.add(item)
+			}
+		}
+	}
 }
 
 // addNode adds all that is on a node.
@@ -68,7 +114,6 @@ func (p *Plan) addNode() {
 	}
 	p.addInferenceServer()
 	p.addActors()
-	p.addProgram()
 }
 
 // addDriver adds what the CUDA driver takes for itself, once in a process.
@@ -109,6 +154,7 @@ func (p *Plan) addSharedMemory(slotSettings Settings) {
 func (p *Plan) addActors() {
 	s := p.spec
 	count, envsEach := s.Actors.Count, s.Actors.EnvsEach
+	p.actors = count
 	a := arena.Counting()
 	envBytes := 0
 	for _, envs := range s.EnvVectors() {
@@ -134,7 +180,7 @@ func (p *Plan) addActors() {
 	}
 	p.add(Item{Role: envRole, Label: "envs", Bytes: arena.Product(count, envBytes), Estimate: true, Settings: perEnv()})
 	if count > 0 {
-		p.add(Item{Role: Workers, Label: "libraries", Bytes: min(s.Env.Spec.LibraryBytes, arena.Huge), Estimate: true, Settings: Settings{"env"}})
+		p.add(Item{Role: Workers, Label: libraries, Bytes: min(s.Env.Spec.LibraryBytes, arena.Huge), Estimate: true, Settings: Settings{"env"}})
 	}
 	p.add(Item{Role: Actors, Label: "gorgonia graph", Bytes: arena.Product(count, graphBytes), Estimate: true, Settings: perEnv(modelBlock)})
 	p.add(Item{Role: Actors, Label: "Go runtime", Bytes: count * runtimeBytes, Estimate: true, Settings: Settings{"actors.count"}})

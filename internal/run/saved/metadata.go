@@ -47,7 +47,7 @@ func ConfigOf(f *checkpoint.File, overrides ...string) (*config.Config, error) {
 // SpecOf returns the spec under which to act with a checkpoint: that of its own config, with some overrides.
 func SpecOf(ctx context.Context, f *checkpoint.File, overrides []string) (*run.Spec, error) {
 	// Nothing is learned, so the number of envs need not suit the batch.
-	c, err := ConfigOf(f, append([]string{"learner.schedule=async", "learner.lag=0"}, overrides...)...)
+	c, err := ConfigOf(f, append([]string{"learner.schedule=async", "learner.lag=0", "learner.count=1", "actors.inference=local"}, overrides...)...)
 	if err != nil {
 		return nil, err
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/impala/impala/internal/cluster/bridge"
 	"github.com/impala/impala/internal/cluster/join"
 	"github.com/impala/impala/internal/cluster/rpc"
+	"github.com/impala/impala/internal/config"
 	"github.com/impala/impala/internal/rollout/cyclic"
 	"github.com/impala/impala/internal/run"
 	"github.com/impala/impala/internal/run/protocol"
@@ -57,6 +58,7 @@ type Traffic struct{ Up, Down float64 }
 func (s *Stages) GRPC(ctx context.Context, meter Meter) (_ Traffic, err error) {
 	policy := s.spec.Policy
 	options := run.ServerOptions(s.spec)
+	options.Int8 = run.ChooseWeightsEncoding(s.spec.Config, policy.Architecture).Cluster.Weights == config.Int8
 	options.Geometry = shm.Geometry{Guests: 1, Batch: 1, Credits: s.spec.Config.Cluster.Credits, SlotBytes: policy.Layout.Bytes}
 	a := arena.New()
 	ring := shm.NewRing(a, options.Geometry)
@@ -135,7 +137,7 @@ func (s *Stages) send(ctx context.Context, file join.File) (err error) {
 	if err := a.Err(); err != nil {
 		return err
 	}
-	connection, err := bridge.Connect(ctx, file)
+	connection, err := bridge.Connect(ctx, file, 1)
 	if err != nil {
 		return err
 	}

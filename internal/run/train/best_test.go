@@ -116,7 +116,7 @@ func TestARunThatOnlyRisesSeldomSavesTheBest(t *testing.T) {
 func TestInitFromTakesTheWeightsAndTheNormalizerAlone(t *testing.T) {
 	spec := cartpole(t, "env.normalize=true")
 	learn := func(s *session, seed uint64) {
-		testkit.Must(t, s.Learner.Learn(trajectory.RandomPool(rng.New(seed), spec.Policy.Layout, spec.Config.Learner.Batch).Ring(), s.weights, s.recorder.Observe))
+		testkit.Must(t, s.Learner.Learn(trajectory.RandomPool(rng.New(seed), spec.Policy.Layout, spec.Config.Learner.Batch).Ring(), s.weights, s.afterUpdate))
 	}
 	params := func(s *session) []float32 {
 		values := make([]float32, spec.Policy.Architecture.Len())

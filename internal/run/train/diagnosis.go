@@ -5,8 +5,6 @@ import (
 	"math"
 
 	"github.com/impala/impala/envs"
-	"github.com/impala/impala/internal/base/arena"
-	"github.com/impala/impala/internal/config"
 	"github.com/impala/impala/internal/metrics"
 	"github.com/impala/impala/internal/nn/network"
 	"github.com/impala/impala/internal/run"
@@ -74,11 +72,7 @@ func collapsedEntropy(actions envs.ActionSpace, initialLogStd float64) (entropy 
 func optimizerSteps(s *run.Spec) int64 {
 	c := s.Config
 	updates := c.Steps / int64(c.FreshTrajectories()*c.Learner.Unroll)
-	if c.Algorithm.Kind != config.PPO {
-		return updates
-	}
-	minibatches := arena.CeilDiv(c.Learner.Batch*c.Learner.Unroll/s.Learner.SequenceSteps, s.Learner.MinibatchSequences)
-	return updates * int64(c.Algorithm.Epochs*minibatches)
+	return updates * int64(s.OptimizerSteps())
 }
 
 func valueRemedy(s *run.Spec) string {

@@ -16,8 +16,18 @@ func remedies(s *run.Spec) map[string]string {
 		metrics.Learner:   learnerRemedy(s.Config, s.Host.CPUs),
 		metrics.Envs:      envs,
 		metrics.Inference: inference,
-		metrics.Network:   raise(s.Config, "cluster.credits"),
+		metrics.Network:   networkRemedy(s.Config),
 	}
+}
+
+func networkRemedy(c *config.Config) string {
+	switch {
+	case c.Learner.Count == 1:
+		return raise(c, "cluster.credits")
+	case c.Cluster.Listens():
+		return raise(c, "learner.batch") + " if all_reduce_share is large, or else cluster.credits"
+	}
+	return raise(c, "learner.batch") + ", or lower learner.count"
 }
 
 func learnerRemedy(c *config.Config, cpus int) string {

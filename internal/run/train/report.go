@@ -2,7 +2,6 @@ package train
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"time"
 
@@ -15,7 +14,6 @@ import (
 	"github.com/impala/impala/internal/run"
 	"github.com/impala/impala/internal/run/plan"
 	"github.com/impala/impala/internal/store/runfolder"
-	"github.com/impala/impala/shm"
 )
 
 // watchEvery is how often the watcher is brought up to date between two lines of metrics.
@@ -23,37 +21,36 @@ const watchEvery = 250 * time.Millisecond
 
 // reporter passes a session's metrics to the folder, the watcher and Prometheus, and warns of what they show.
 type reporter struct {
-	spec        *run.Spec
-	every       time.Duration
-	planned     guard.Roles
-	localActors int
+	spec    *run.Spec
+	every   time.Duration
+	planned guard.Roles
 
-	recorder      *metrics.Recorder
-	ring          *shm.Ring
-	nodes         *nodeServer
-	folder        *runfolder.Folder
-	metricsServer *endpoint.Server
-	watch         func(line metrics.Line, recorded bool)
-	log           hclog.Logger
+	recorder       *metrics.Recorder
+	traffic        func() metrics.Traffic
+	sentToLearners func() int64
+	warnOfShortage func()
+	folder         *runfolder.Folder
+	metricsServer  *endpoint.Server
+	watch          func(line metrics.Line, recorded bool)
+	log            hclog.Logger
 
 	warnedOfLag bool
-	shortage    string // of actors, at the last line
 	diagnosed   []diagnosis
 }
 
 func (s *session) newReporter() *reporter {
 	return &reporter{
-		spec:          s.spec,
-		every:         s.spec.Config.Metrics.Every,
-		planned:       s.plan.Roles,
-		localActors:   s.spec.Actors.Count,
-		recorder:      s.recorder,
-		ring:          s.Ring,
-		nodes:         s.nodes,
-		folder:        s.folder,
-		metricsServer: s.metricsServer,
-		watch:         s.options.Watch,
-		log:           s.log,
+		spec:           s.spec,
+		every:          s.spec.Config.Metrics.Every,
+		planned:        s.plan.Roles,
+		recorder:       s.recorder,
+		traffic:        s.traffic,
+		sentToLearners: s.sentToLearners,
+		warnOfShortage: s.shortageWarner(s.folder.JoinPath()),
+		folder:         s.folder,
+		metricsServer:  s.metricsServer,
+		watch:          s.options.Watch,
+		log:            s.log,
 	}
 }
 
@@ -71,7 +68,7 @@ func (r *reporter) run(ctx context.Context) error {
 			line := r.recorder.Peek()
 			r.watch(line, false)
 			if line.Memory == nil && line.PolicyLag != nil { // learning has begun, and the first line may be far off
-				r.measureHost()
+				r.measureHost(false)
 			}
 		case <-recordTicks.C:
 			if _, err := r.record(false); err != nil {
@@ -81,13 +78,19 @@ func (r *reporter) run(ctx context.Context) error {
 	}
 }
 
-func (r *reporter) measureHost() {
-	r.recorder.Account(guard.Account{Planned: r.planned, Actual: guard.Measure()}, r.nodes.traffic())
+// measureHost keeps the earlier memory at the last line, if other learners on this host are leaving by then.
+func (r *reporter) measureHost(last bool) {
+	memory := guard.Account{Planned: r.planned}
+	if !last || r.spec.Config.LocalLearners() == 1 {
+		memory.Actual = guard.Measure()
+	}
+	r.recorder.Account(memory, r.traffic())
+	r.recorder.AccountAllReduce(r.sentToLearners())
 }
 
 // record writes a line, which may be the session's last.
 func (r *reporter) record(last bool) (metrics.Line, error) {
-	r.measureHost()
+	r.measureHost(last)
 	line, err := r.recorder.Record(last)
 	if err == nil { // TensorBoard's events are never ahead of metrics.jsonl
 		err = r.folder.Events.Write(line)
@@ -95,26 +98,11 @@ func (r *reporter) record(last bool) (metrics.Line, error) {
 	r.metricsServer.Publish(line)
 	r.watch(line, true)
 	if !last {
-		r.warnOfShortage(line)
+		r.warnOfShortage()
 	}
 	r.warnOfLag(line)
 	r.warnIfNotLearning(line)
 	return line, err
-}
-
-// warnOfShortage says why a run is waiting for nodes, each time that the reason changes.
-func (r *reporter) warnOfShortage(line metrics.Line) {
-	shortage := ""
-	switch vacant := r.ring.Vacant(); {
-	case vacant > 0:
-		shortage = fmt.Sprintf("in lockstep every env must play, and %d more actors are needed", vacant)
-	case r.localActors == 0 && line.Nodes == 0:
-		shortage = "no node is acting, and actors.count is 0"
-	}
-	if shortage != "" && shortage != r.shortage {
-		r.log.Warn(shortage+"; waiting for `impala actor --join FILE`", "file", r.folder.JoinPath())
-	}
-	r.shortage = shortage
 }
 
 func (r *reporter) warnOfLag(line metrics.Line) {

@@ -34,7 +34,8 @@ func (s *session) restore() ([]checkpoint.Damage, error) {
 	c := s.spec.Config
 	s.Learner.Progress = counters.Progress
 	s.recorder = metrics.NewRecorder(counters.Progress, counters.History, metrics.Run{
-		Envs:       s.spec.Actors.Envs(),
+		Envs:       s.spec.Actors.Envs() * c.Learner.Count,
+		Learners:   c.Learner.Count,
 		FrameSkip:  s.spec.Env.Spec.FrameSkip,
 		PPO:        c.Algorithm.Kind == config.PPO,
 		PopArt:     c.Algorithm.NormalizeReturns,

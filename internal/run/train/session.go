@@ -1,39 +1,32 @@
 package train
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
-	"github.com/hashicorp/go-hclog"
-
-	"github.com/impala/impala/internal/base/rng"
+	"github.com/impala/impala/internal/cluster/group"
 	"github.com/impala/impala/internal/metrics"
 	"github.com/impala/impala/internal/metrics/endpoint"
-	"github.com/impala/impala/internal/run"
-	"github.com/impala/impala/internal/run/actors"
-	"github.com/impala/impala/internal/run/inference"
-	"github.com/impala/impala/internal/run/plan"
 	"github.com/impala/impala/internal/store/runfolder"
 	"github.com/impala/impala/learner"
-	"github.com/impala/impala/shm"
 )
 
-// session is one start of a run, in the learner's process.
+// session is one start of a run, in the process of its first or only learner.
 type session struct {
-	run.LearnerParts
-	spec    *run.Spec
-	plan    *plan.Plan
+	member
 	options Options
-	log     hclog.Logger
 
 	folder        *runfolder.Folder
-	weights       *shm.Weights
-	inference     *inference.Server // nil if each actor runs the network itself
 	recorder      *metrics.Recorder
-	nodes         *nodeServer      // nil without cluster.listen
 	metricsServer *endpoint.Server // nil without metrics.listen
+
+	helpers            sync.WaitGroup // They end with the run's context.
+	bytesToSynchronize atomic.Int64   // that the other learners were sent before the first update
 
 	savedSteps int64 // of the newest checkpoint, or noCheckpoint
 	best       best
@@ -42,14 +35,13 @@ type session struct {
 const noCheckpoint = -1
 
 // errTimeUp ends a session whose duration has run out.
-var errTimeUp = errors.New("the duration has run out")
+var errTimeUp = fmt.Errorf("%w: the duration has run out", group.ErrFinished)
+
+// signalWait is how long a signal to the whole job may take longer to come here than to another learner.
+const signalWait = time.Second
 
 // learn is the learner's loop. With an error, the status is Failed.
 func (s *session) learn() (metrics.Status, error) {
-	// In lockstep at a lag of 1, the first weights play two rounds.
-	for range s.spec.Ring.Rounds {
-		s.Ring.Begin(s.Learner.Progress.Updates)
-	}
 	afterUpdate := s.afterUpdate
 	lastSave := time.Now()
 	for {
@@ -74,12 +66,15 @@ func (s *session) learn() (metrics.Status, error) {
 
 // afterUpdate comes when the new weights have been published, and the batch is still the learner's.
 func (s *session) afterUpdate(u *learner.Update) {
-	s.recorder.Observe(u)
+	s.actOn(u.Progress.Updates)
+	var others []metrics.Digest
+	if s.Leader != nil {
+		others = s.Leader.Reports()
+	}
+	s.recorder.Observe(u, others...)
 	if s.options.Observe != nil {
 		s.options.Observe(u)
 	}
-	s.nodes.published(u.Progress.Updates)
-	s.Ring.Begin(u.Progress.Updates)
 }
 
 // finished returns why nothing is left to learn, or an empty status.
@@ -102,39 +97,58 @@ func (s *session) run(outer context.Context) (metrics.Summary, error) {
 		defer time.AfterFunc(duration, func() { stop(errTimeUp) }).Stop()
 	}
 
-	// The actors outlive ctx, so that the last line of metrics still counts their memory.
-	actorsCtx, stopActors := context.WithCancel(context.WithoutCancel(ctx))
-	var supervising, reporting sync.WaitGroup
-	defer supervising.Wait()
-	defer stopActors()
-	actorOptions := s.actorOptions(stop)
-	supervising.Go(func() { actors.Supervise(actorsCtx, actorOptions) })
-	s.serveNodes()
+	defer s.helpers.Wait()
 	reporter := s.newReporter()
+	var reporting sync.WaitGroup
 	reporting.Go(func() { stop(reporter.run(ctx)) })
 
-	status, cause := s.learn()
-	if errors.Is(cause, shm.ErrStopped) {
+	// The actors outlive ctx, so that the last line of metrics still counts their memory.
+	status := metrics.Failed
+	stopActors, cause := s.start(ctx, stop)
+	if cause == nil {
+		defer stopActors()
+		status, cause = s.learn()
+	}
+	if wasStopped(cause) {
 		status, cause = whyStopped(ctx, outer)
 	}
-	stop(nil)
+	stop(cmp.Or(cause, group.ErrFinished))
 
 	// The save comes first: the reporter may be stuck on a log that nobody reads.
 	shutdownErr := s.saveLast(status, cause)
 	reporting.Wait()
 	line, recordErr := reporter.record(true)
-	stopActors()
 	finished := shutdownErr == nil && (status == metrics.Done || status == metrics.Target)
 	if finished {
 		shutdownErr = s.folder.MarkFinished()
 	}
-	s.nodes.stop(finished)
+	s.closePort(finished)
 	return s.writeSummary(metrics.Summary{Line: line, Status: status}, cause, errors.Join(shutdownErr, recordErr, s.Ring.Audit()))
+}
+
+// start gathers the other learners, if there are any, and sets the actors and the nodes going.
+func (s *session) start(ctx context.Context, fail func(error)) (stopActors func(), err error) {
+	if err := s.openPort(ctx, fail); err != nil {
+		return nil, err
+	}
+	stopActors, err = s.startActing(ctx, fail, s.recorder.CountRestarts)
+	if err == nil && s.Server != nil {
+		s.log.Info("nodes can join with `impala actor --join FILE`", "file", s.folder.JoinPath(), "address", s.joinFile.Address)
+	}
+	return stopActors, err
 }
 
 // whyStopped tells from a session's context and its parent's why the ring was stopped.
 func whyStopped(ctx, outer context.Context) (metrics.Status, error) {
-	switch cause := context.Cause(ctx); {
+	cause := context.Cause(ctx)
+	if errors.Is(cause, group.ErrLost) {
+		select {
+		case <-outer.Done():
+			cause = context.Cause(outer)
+		case <-time.After(signalWait):
+		}
+	}
+	switch {
 	case errors.Is(cause, errTimeUp):
 		return metrics.Done, nil
 	case errors.Is(cause, context.Cause(outer)):
@@ -142,40 +156,6 @@ func whyStopped(ctx, outer context.Context) (metrics.Status, error) {
 	default:
 		return metrics.Failed, cause
 	}
-}
-
-func (s *session) actorOptions(fail func(error)) actors.Options {
-	return actors.Options{
-		Settings:     s.spec.Config.Actors,
-		Job:          actors.NewJob(s.spec, s.plan.ActorHeapBytes),
-		EnvRanges:    run.EnvRanges(s.spec.Actors, s.actorSeed()),
-		Budget:       s.plan.Budget(),
-		Ring:         s.Ring,
-		Weights:      s.weights,
-		Server:       s.inference,
-		ServerReader: s.weights.Reader(s.spec.InferenceReader()),
-		Log:          s.log,
-		OnRestart:    func() { s.recorder.CountRestarts(1) },
-		Fail:         fail,
-	}
-}
-
-// actorSeed returns the seed of this start's actors. A resumed run has another, or it would play the same episodes again.
-func (s *session) actorSeed() uint64 {
-	seed := uint64(s.spec.Config.Seed)
-	if updates := s.Learner.Progress.Updates; updates > 0 {
-		return rng.Derive(seed, rng.Resume, int(updates))
-	}
-	return seed
-}
-
-func (s *session) serveNodes() {
-	if s.nodes == nil {
-		return
-	}
-	reader := s.weights.Reader(s.spec.NodesReader())
-	s.nodes.serve(reader, s.Learner.Progress.Updates, s.recorder.CountRestarts, s.log)
-	s.log.Info("nodes can join with `impala actor --join FILE`", "file", s.folder.JoinPath(), "address", s.nodes.joinFile.Address)
 }
 
 // writeSummary returns the summary as it was written. cause is what stopped the learner. shutdownErr is any failure

@@ -13,6 +13,7 @@ import (
 	"github.com/impala/impala/internal/run"
 	"github.com/impala/impala/internal/run/runtest"
 	"github.com/impala/impala/internal/testkit"
+	"github.com/impala/impala/learner"
 	"github.com/impala/impala/shm"
 )
 
@@ -29,7 +30,7 @@ func TestAWholeRoundOfPPOAllocatesNothing(t *testing.T) {
 	recorder := metrics.NewRecorder(c.Learner.Progress, metrics.History{}, metrics.Run{PPO: true, Episodic: true, Lifetime: true})
 	recorder.Attach(io.Discard, io.Discard)
 
-	envRange := run.EnvRanges(spec.Actors, 1)[0]
+	envRange := run.EnvRange{Count: spec.Actors.EnvsEach, Seed: 1}
 	env, err := run.OpenEnvs(t.Context(), spec.Config.Env, envRange)
 	testkit.Must(t, err)
 	actor := spec.Policy.NewActor(testkit.Arena(t), envRange)
@@ -44,7 +45,7 @@ func TestAWholeRoundOfPPOAllocatesNothing(t *testing.T) {
 		}
 	})
 
-	observe := recorder.Observe
+	observe := func(u *learner.Update) { recorder.Observe(u) }
 	testkit.NoAllocations(t, func() error {
 		owner.Begin(c.Learner.Progress.Updates)
 		return c.Learner.Learn(owner, weights, observe)

@@ -1,7 +1,8 @@
 // Package train is the learner's process. It owns the run's folder and the ring, supervises the local actors,
 // serves the nodes, and calls the learner until there is a reason to stop.
 //
-// Train sets a session up, and session.learn is its loop.
+// Train sets a session up, and session.learn is its loop. Each further learner is a follower, which has all that but
+// the folder.
 package train
 
 import (
@@ -14,7 +15,6 @@ import (
 	"github.com/impala/impala/internal/base/arena"
 	"github.com/impala/impala/internal/metrics"
 	"github.com/impala/impala/internal/run"
-	"github.com/impala/impala/internal/run/plan"
 	"github.com/impala/impala/internal/store/runfolder"
 	"github.com/impala/impala/learner"
 )
@@ -46,14 +46,7 @@ func Train(ctx context.Context, spec *run.Spec, o Options) (result Result, err e
 	log := hclog.FromContext(ctx)
 
 	// Whatever can refuse the run comes before its folder is created.
-	p, err := plan.New(spec)
-	if err != nil {
-		return Result{}, err
-	}
-	if err := p.CheckHere(); err != nil {
-		return Result{}, err
-	}
-	gpu, err := run.CheckGPU(spec.Config, log)
+	p, gpu, err := planHere(spec, log)
 	if err != nil {
 		return Result{}, err
 	}
@@ -83,14 +76,10 @@ func Train(ctx context.Context, spec *run.Spec, o Options) (result Result, err e
 	}
 	a := arena.New()
 	s := &session{
-		LearnerParts:  run.NewLearnerParts(a, spec, gpu),
-		inference:     run.NewInferenceServer(a, spec, gpu),
-		spec:          spec,
-		plan:          p,
+		member:        newMember(a, spec, p, gpu, log),
 		options:       o,
 		folder:        folder,
 		metricsServer: metricsServer,
-		log:           log,
 		savedSteps:    noCheckpoint,
 	}
 	defer func() { err = errors.Join(err, s.close(), a.Close(), folder.Close()) }()

@@ -20,6 +20,7 @@ import (
 	"github.com/impala/impala/internal/store/checkpoint"
 	"github.com/impala/impala/internal/store/runfolder"
 	"github.com/impala/impala/internal/testkit"
+	"github.com/impala/impala/learner"
 )
 
 func TestThePlanIsWhatARunTakes(t *testing.T) {
@@ -62,8 +63,8 @@ func start(t *testing.T, spec *run.Spec, dir string) *session {
 	p, err := plan.New(spec)
 	testkit.Must(t, err)
 	s := &session{
-		LearnerParts: run.NewLearnerParts(testkit.Arena(t), spec, cuda.GPU{}),
-		spec:         spec, plan: p, folder: folder, log: hclog.NewNullLogger(), savedSteps: noCheckpoint,
+		member: newMember(testkit.Arena(t), spec, p, cuda.GPU{}, hclog.NewNullLogger()),
+		folder: folder, savedSteps: noCheckpoint,
 	}
 	t.Cleanup(func() { testkit.Must(t, s.close()); testkit.Must(t, folder.Close()) })
 	damaged, err := s.restore()
@@ -81,7 +82,7 @@ func TestAResumedLearnerGoesOnBitForBit(t *testing.T) {
 		pool := trajectory.RandomPool(rng.New(1), spec.Policy.Layout, spec.Config.Learner.Batch)
 		learn := func(s *session) {
 			for range 3 {
-				testkit.Must(t, s.Learner.Learn(pool.Ring(), s.weights, s.recorder.Observe))
+				testkit.Must(t, s.Learner.Learn(pool.Ring(), s.weights, func(u *learner.Update) { s.recorder.Observe(u) }))
 			}
 		}
 		weights := func(s *session) []float32 {
