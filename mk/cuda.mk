@@ -88,6 +88,8 @@ $(SIMULATOR)/libcuda.so.1: $(SIMULATOR_OBJECTS)
 	$(CXX) -shared -Wl,--no-undefined,-soname,$(@F) -o $@ $^ -ldl
 
 $(SIMULATOR)/libnccl.so.2: $(SIMULATOR_SOURCE)/nccl/nccl.cc cuda/internal/driver/nccl_abi.h $(SIMULATOR)/libcuda.so.1 $(NCCL)/include/nccl.h
+	for name in $$(grep -oP 'X\(\Knccl\w+' cuda/internal/driver/nccl_abi.h); do \
+		nm --dynamic --defined-only $(NCCL)/lib/libnccl.so.2 | grep -qw $$name || { echo "NCCL has no $$name" >&2; exit 1; }; done
 	$(CXX) -std=c++20 -O2 -fPIC -fvisibility=hidden -Wall -Werror -isystem '$(CUDA_INCLUDE)' -isystem $(NCCL)/include \
 		-shared -Wl,--no-undefined -o $@ $< $(SIMULATOR)/libcuda.so.1
 

@@ -73,12 +73,13 @@ func inMiB(r guard.Roles) string {
 	return fmt.Sprintf("%s (learner %s, actors %s, workers %s, shared %s)", mib(r.Total()), mib(r.Learner), mib(r.Actors), mib(r.Workers), mib(r.Shared))
 }
 
-func (p *peak) checkAgainst(t *testing.T, planned guard.Roles) {
+// checkAgainst allows for each learner's Go heap, which a short run does not fill.
+func (p *peak) checkAgainst(t *testing.T, planned guard.Roles, learners int) {
 	t.Logf("%.1f%% of the plan; the kernel's sum was %s MiB\nplan %s\npeak %s", 100*float64(p.Total())/float64(planned.Total()), mib(p.kernelSum), inMiB(planned), inMiB(p.Roles))
 	if spare := planned.Total() - p.Total(); spare < 0 {
 		t.Error("the peak is over the plan")
-	} else if spare > max(24<<20, planned.Total()*15/100) {
-		t.Error("the peak is under 85% of the plan, and not within 24 MiB of it")
+	} else if spare > max(learners*24<<20, planned.Total()*15/100) {
+		t.Error("the peak is under 85% of the plan, and not within 24 MiB of it for each learner")
 	}
 }
 
@@ -92,7 +93,7 @@ func train(t *testing.T, name string, settings ...string) (plan, peak) {
 		budget := fmt.Sprint("steps=", updates*c.FreshTrajectories()*c.Learner.Unroll)
 		testkit.Must(t, highest.measure(command(t, "train", name, append(settings, budget, "target_return=1e9", "checkpoint.every=1ms"), "--out", dir, "--resume")))
 	}
-	highest.checkAgainst(t, planned.Roles)
+	highest.checkAgainst(t, planned.Roles, c.Learner.Count)
 
 	// The run's own account is of its end, and has only its share of a library that others use too.
 	end := last(readMetrics(t, dir))
@@ -156,8 +157,8 @@ func TestThePeaksOfLearnersOnTwoHostsAreTheirPlan(t *testing.T) {
 	both.Go(func() error { return first.measure(command(t, "train", name, settings, "--out", dir)) })
 	both.Go(func() error { return second.measure(impala(t, "learner", "--join", filepath.Join(dir, "join.json"))) })
 	testkit.Must(t, both.Wait())
-	first.checkAgainst(t, planned.Roles)
-	second.checkAgainst(t, planned.Roles)
+	first.checkAgainst(t, planned.Roles, 1)
+	second.checkAgainst(t, planned.Roles, 1)
 }
 
 func TestThePeakOfAtariIsUnder250MiB(t *testing.T) {
@@ -199,8 +200,8 @@ func TestThePeaksOfALearnerAndItsNodeAreTheirPlans(t *testing.T) {
 			both.Go(func() error { return learner.measure(command(t, "train", name, settings, "--out", dir)) })
 			both.Go(func() error { return node.measure(impala(t, "actor", "--join", filepath.Join(dir, "join.json"))) })
 			testkit.Must(t, both.Wait())
-			learner.checkAgainst(t, planned.Roles)
-			node.checkAgainst(t, nodePlan.Roles)
+			learner.checkAgainst(t, planned.Roles, 1)
+			node.checkAgainst(t, nodePlan.Roles, 1)
 		})
 	}
 }

@@ -16,6 +16,7 @@ import (
 // These estimate what Go itself takes. They are from the PSS of runs on Linux.
 const (
 	programBytes      = 26 << 20 // the binary's pages, which all processes share
+	networkBytes      = 2 << 20  // more of them, which only gRPC and TLS touch
 	ownerRuntimeBytes = 12 << 20 // in the learner's or the node's process
 	actorRuntimeBytes = 6 << 20
 	bytesPerThread    = 64 << 10 // stacks, for a learner thread or for supervising an actor
@@ -189,7 +190,11 @@ func (p *Plan) addActors() {
 // addProgram comes last. The probe of the env ends before any buffer is taken, so it counts only by as much as it
 // is larger than all the rest.
 func (p *Plan) addProgram() {
-	p.add(Item{Role: Shared, Label: "the program", Bytes: programBytes, Estimate: true})
+	program := Item{Role: Shared, Label: "the program", Bytes: programBytes, Estimate: true}
+	if c := p.spec.Config; p.spec.Host.IsNode || c.Cluster.Listens() || c.Learner.Count > 1 {
+		program.Bytes += networkBytes
+	}
+	p.add(program)
 	whileProbing := arena.Sum(min(p.spec.Env.Spec.ProbeBytes, arena.Huge), ownerRuntimeBytes, programBytes)
 	p.add(Item{Role: Workers, Label: "the probe, at the start", Bytes: whileProbing - p.HostBytes, Estimate: true, Settings: Settings{"env"}})
 }

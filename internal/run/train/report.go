@@ -68,20 +68,20 @@ func (r *reporter) run(ctx context.Context) error {
 			line := r.recorder.Peek()
 			r.watch(line, false)
 			if line.Memory == nil && line.PolicyLag != nil { // learning has begun, and the first line may be far off
-				r.measureHost(false)
+				r.measureHost(ctx)
 			}
 		case <-recordTicks.C:
-			if _, err := r.record(false); err != nil {
+			if _, err := r.record(ctx, false); err != nil {
 				return err
 			}
 		}
 	}
 }
 
-// measureHost keeps the earlier memory at the last line, if other learners on this host are leaving by then.
-func (r *reporter) measureHost(last bool) {
+// measureHost keeps the earlier memory if other learners on this host are leaving, as they do when ctx ends.
+func (r *reporter) measureHost(ctx context.Context) {
 	memory := guard.Account{Planned: r.planned}
-	if !last || r.spec.Config.LocalLearners() == 1 {
+	if ctx.Err() == nil || r.spec.Config.LocalLearners() == 1 {
 		memory.Actual = guard.Measure()
 	}
 	r.recorder.Account(memory, r.traffic())
@@ -89,8 +89,8 @@ func (r *reporter) measureHost(last bool) {
 }
 
 // record writes a line, which may be the session's last.
-func (r *reporter) record(last bool) (metrics.Line, error) {
-	r.measureHost(last)
+func (r *reporter) record(ctx context.Context, last bool) (metrics.Line, error) {
+	r.measureHost(ctx)
 	line, err := r.recorder.Record(last)
 	if err == nil { // TensorBoard's events are never ahead of metrics.jsonl
 		err = r.folder.Events.Write(line)

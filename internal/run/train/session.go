@@ -112,12 +112,15 @@ func (s *session) run(outer context.Context) (metrics.Summary, error) {
 	if wasStopped(cause) {
 		status, cause = whyStopped(ctx, outer)
 	}
+	if cause == nil && s.Leader != nil {
+		reporter.measureHost(ctx) // while the other learners are still there
+	}
 	stop(cmp.Or(cause, group.ErrFinished))
 
 	// The save comes first: the reporter may be stuck on a log that nobody reads.
 	shutdownErr := s.saveLast(status, cause)
 	reporting.Wait()
-	line, recordErr := reporter.record(true)
+	line, recordErr := reporter.record(ctx, true)
 	finished := shutdownErr == nil && (status == metrics.Done || status == metrics.Target)
 	if finished {
 		shutdownErr = s.folder.MarkFinished()
