@@ -27,6 +27,9 @@ func (c *Config) Complete(d Derived) *Config {
 	complete.Actors.Envs = d.Actors.EnvsEach
 	complete.Learner.Device = d.Device
 	complete.Learner.Precision = d.Precision
+	if d.Device == CPU && c.Learner.AllReduce == nccl { // as for bf16, the config was meant for a host with GPUs
+		complete.Learner.AllReduce = Auto
+	}
 	complete.Learner.Threads = d.Threads
 	complete.Learner.MicrobatchSteps = d.MicrobatchSteps
 	complete.complete = true

@@ -9,6 +9,9 @@ import (
 	"github.com/impala/impala/internal/rollout/schedule"
 )
 
+// nccl is the value of learner.all_reduce that needs GPUs.
+const nccl = "nccl"
+
 // LocalLearners returns how many learners are on the host of each: all of them, unless others can join.
 func (c *Config) LocalLearners() int {
 	if c.Cluster.Listens() {

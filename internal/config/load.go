@@ -163,7 +163,7 @@ func (c *Config) checkDevice(refuse refuseFunc) {
 	if l.Device == CPU && l.Precision != Float32 {
 		refuse("learner.precision", fmt.Sprintf(`%s needs a GPU, but learner.device is "cpu"; use "float32"`, l.Precision))
 	}
-	if l.Device == CPU && l.AllReduce == "nccl" {
+	if l.Device == CPU && l.AllReduce == nccl {
 		refuse("learner.all_reduce", `NCCL needs GPUs, but learner.device is "cpu"; use "auto"`)
 	}
 	if l.Timeout < 100*time.Millisecond {

@@ -41,7 +41,7 @@ type Connection struct {
 // Connect makes one attempt to reach the learner that a node of so many actors is to act for, and has it describe its run.
 func Connect(ctx context.Context, file join.File, actors int) (_ *Connection, err error) {
 	c := &Connection{Address: file.Address}
-	c.first, err = rpc.NewClient(file, nodeFlowControlWindow)
+	c.first, err = rpc.NewClient(file, nodeFlowControlWindow, 0)
 	if err != nil {
 		return nil, err
 	}
@@ -79,7 +79,7 @@ func (c *Connection) place(file join.File, actors int) error {
 		return nil
 	}
 	file.Address, file.Fingerprint = at.GetAddress(), at.GetFingerprint()
-	other, err := rpc.NewClient(file, nodeFlowControlWindow)
+	other, err := rpc.NewClient(file, nodeFlowControlWindow, 0)
 	if err == nil {
 		c.client, c.Address = other, file.Address
 	}

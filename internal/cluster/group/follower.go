@@ -25,6 +25,9 @@ import (
 // maxFailureBytes keeps the reason for leaving, which may hold a traceback, within one message.
 const maxFailureBytes = 16 << 10
 
+// leaderTimeout matters only until the ring is connected, which notices a silent learner after cluster.timeout.
+const leaderTimeout = 10 * time.Minute
+
 // Follower is a further learner's connection to the first.
 type Follower struct {
 	Assignment *Assignment
@@ -42,7 +45,7 @@ type Follower struct {
 // Dial makes one attempt to reach the first learner, and is given a rank. Leave must follow.
 func Dial(ctx context.Context, file join.File, hello *Hello) (_ *Follower, err error) {
 	f := &Follower{file: file, start: make(chan *Start, 1), ended: make(chan struct{})}
-	f.client, err = rpc.NewClient(file, rpc.MinWindow)
+	f.client, err = rpc.NewClient(file, rpc.MinWindow, leaderTimeout)
 	if err != nil {
 		return nil, err
 	}

@@ -102,7 +102,7 @@ func (r *Ring) Register(ctx context.Context, fail func(error), port *rpc.Server)
 
 // connect returns once every learner of the ring has connected.
 func (r *Ring) connect(previous join.File, ncclID []byte) (err error) {
-	r.client, err = rpc.NewClient(previous, r.options.window())
+	r.client, err = rpc.NewClient(previous, r.options.window(), r.options.Timeout)
 	if err != nil {
 		return err
 	}

@@ -19,8 +19,8 @@ import (
 	pb "github.com/impala/impala/proto"
 )
 
-// KeepaliveTime is how long a learner may be silent before a client pings it, and then before the client
-// closes the connection. gRPC allows no less.
+// KeepaliveTime is the least time for which a learner may be silent before a client pings it, and then before the
+// client closes the connection. gRPC allows no less.
 const KeepaliveTime = 10 * time.Second
 
 // Trying again does not mend these errors, or mends ErrFull only if another caller leaves.
@@ -38,14 +38,15 @@ type Client struct {
 }
 
 // NewClient returns a client that connects at its first call. window is how many bytes the learner may have
-// sent that have not been read.
-func NewClient(file join.File, window int) (c *Client, err error) {
+// sent that have not been read. A learner that is silent for the timeout, or twice KeepaliveTime if that is more, is lost.
+func NewClient(file join.File, window int, timeout time.Duration) (c *Client, err error) {
+	half := max(KeepaliveTime, timeout/2)
 	c = &Client{file: file}
 	c.ClientConn, err = grpc.NewClient("passthrough:///"+file.Address,
 		grpc.WithTransportCredentials(credentials.NewTLS(file.TLS(func(err error) { c.certificateErr.Store(&err) }))),
 		grpc.WithNoProxy(), // a cluster's https_proxy is for hosts outside it
 		grpc.WithStaticStreamWindowSize(int32(window)), grpc.WithStaticConnWindowSize(int32(window)),
-		grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: KeepaliveTime, Timeout: KeepaliveTime}),
+		grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: half, Timeout: half}),
 		grpc.WithDefaultCallOptions(grpc.ForceCodecV2(wire.Codec)), grpc.WithDisableRetry(),
 	)
 	return c, err

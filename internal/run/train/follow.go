@@ -57,7 +57,6 @@ type follower struct {
 // follow returns nil if the run has finished. The first learner is told of any failure.
 func (f *follower) follow(ctx context.Context) (err error) {
 	ctx, stop := context.WithCancelCause(ctx)
-	defer stop(nil)
 	f.leader.Watch(stop)
 	// The reason must reach the first learner before that notices a neighbor gone.
 	var leaving sync.WaitGroup
@@ -66,6 +65,7 @@ func (f *follower) follow(ctx context.Context) (err error) {
 		f.leader.Leave(context.Cause(ctx))
 	})
 	defer leaving.Wait()
+	defer stop(nil)
 
 	a := arena.New()
 	defer func() { err = errors.Join(err, a.Close()) }()
@@ -168,6 +168,13 @@ func (f *follower) run(ctx context.Context, stop func(error)) (err error) {
 	afterUpdate := f.afterUpdate
 	for err == nil {
 		err = f.Learner.Learn(f.Ring, f.weights, afterUpdate)
+	}
+	if errors.Is(err, learner.ErrDiverged) {
+		// The first learner must find that out for itself, or it would take this for a loss, and save.
+		select {
+		case <-ctx.Done():
+		case <-time.After(f.spec.Config.Cluster.Timeout):
+		}
 	}
 	stop(err)
 	return err

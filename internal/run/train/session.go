@@ -91,13 +91,12 @@ func (s *session) finished() metrics.Status {
 // run starts the actors, the server and the reports, learns until there is a reason to stop, and shuts down.
 func (s *session) run(outer context.Context) (metrics.Summary, error) {
 	ctx, stop := context.WithCancelCause(outer)
-	defer stop(nil)
-	defer context.AfterFunc(ctx, s.Ring.Stop)()
-	if duration := s.spec.Config.Duration; duration > 0 {
-		defer time.AfterFunc(duration, func() { stop(errTimeUp) }).Stop()
-	}
-
 	defer s.helpers.Wait()
+	defer stop(nil)
+	learning, release := s.untilTimeIsUp(ctx, stop)
+	defer release()
+	defer context.AfterFunc(learning, s.Ring.Stop)()
+
 	reporter := s.newReporter()
 	var reporting sync.WaitGroup
 	reporting.Go(func() { stop(reporter.run(ctx)) })
@@ -110,15 +109,19 @@ func (s *session) run(outer context.Context) (metrics.Summary, error) {
 		status, cause = s.learn()
 	}
 	if wasStopped(cause) {
-		status, cause = whyStopped(ctx, outer)
+		status, cause = whyStopped(learning, outer)
 	}
-	if cause == nil && s.Leader != nil {
-		reporter.measureHost(ctx) // while the other learners are still there
+	if cause != nil {
+		stop(cause)
 	}
-	stop(cmp.Or(cause, group.ErrFinished))
 
-	// The save comes first: the reporter may be stuck on a log that nobody reads.
+	// The save comes first: the reporter may be stuck on a log that nobody reads. Nor may the other learners hear
+	// that the run has finished until that is certain.
 	shutdownErr := s.saveLast(status, cause)
+	if s.Leader != nil {
+		reporter.measureHost(ctx)
+	}
+	stop(cmp.Or(shutdownErr, group.ErrFinished))
 	reporting.Wait()
 	line, recordErr := reporter.record(ctx, true)
 	finished := shutdownErr == nil && (status == metrics.Done || status == metrics.Target)
@@ -127,6 +130,21 @@ func (s *session) run(outer context.Context) (metrics.Summary, error) {
 	}
 	s.closePort(finished)
 	return s.writeSummary(metrics.Summary{Line: line, Status: status}, cause, errors.Join(shutdownErr, recordErr, s.Ring.Audit()))
+}
+
+// untilTimeIsUp returns a context that also ends with the run's duration. A learner that then still waits for the
+// others is stopped a while later.
+func (s *session) untilTimeIsUp(ctx context.Context, stop func(error)) (_ context.Context, release func()) {
+	c := s.spec.Config
+	if c.Duration == 0 {
+		return ctx, func() {}
+	}
+	learning, cancel := context.WithTimeoutCause(ctx, c.Duration, errTimeUp)
+	overdue := time.AfterFunc(c.Duration+c.Cluster.Timeout, func() { stop(errTimeUp) })
+	return learning, func() {
+		overdue.Stop()
+		cancel()
+	}
 }
 
 // start gathers the other learners, if there are any, and sets the actors and the nodes going.
