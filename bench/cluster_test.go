@@ -49,18 +49,21 @@ func (p program) trainRemotely(b *testing.B, roundTrip time.Duration, settings .
 	return r.lines()
 }
 
-// BenchmarkTransports trains Pong over shared memory, loopback and a slow link in turn, five times.
+// BenchmarkTransports trains Pong over shared memory, loopback, loopback with float32 weights and a slow link in turn, five times.
 func BenchmarkTransports(b *testing.B) {
-	impala, settings := build(b), []string{"env.python=" + testkit.Python(b), "steps=24000", "metrics.every=2s"}
+	impala, settings := build(b), []string{"env.python=" + testkit.Python(b), "steps=24000", "metrics.every=2s", "actors.precision=int8"}
 	for b.Loop() {
 		f := figures{}
 		for range 5 {
 			var rate, lag float64 // over shared memory
-			for _, way := range []string{"shm", "loopback", "20ms"} {
+			for _, way := range []string{"shm", "loopback", "float32", "20ms"} {
 				var lines []metrics.Line
-				if way == "shm" {
+				switch way {
+				case "shm":
 					lines = impala.train(b, "atari-throughput.hcl", settings...).lines()
-				} else {
+				case "float32":
+					lines = impala.trainRemotely(b, 0, append(settings, "cluster.weights=float32")...)
+				default:
 					roundTrip, _ := time.ParseDuration(way) // loopback has none
 					lines = impala.trainRemotely(b, roundTrip, settings...)
 				}
@@ -150,7 +153,7 @@ func BenchmarkConnections(b *testing.B) {
 func BenchmarkSizing(b *testing.B) {
 	impala := build(b)
 	for _, model := range [][]string{
-		{"atari-throughput.hcl", "env.python=" + testkit.Python(b), "steps=32000"},
+		{"atari-throughput.hcl", "env.python=" + testkit.Python(b), "steps=64000", "actors.precision=int8"},
 		{"cartpole.hcl", "target_return=1e9", "steps=10e6", "learner.batch=32", "actors.envs=16"},
 	} {
 		b.Run(model[0], func(b *testing.B) {

@@ -1,6 +1,7 @@
 package e2e_test
 
 import (
+	"errors"
 	"fmt"
 	"net"
 	"os"
@@ -58,24 +59,26 @@ func (n network) start(host int, r *training) *training {
 	return r.start()
 }
 
-// inRouter makes a socket in the router's namespace. Its thread ends with it, and so takes no other work there.
+// inRouter makes a socket in the router's namespace. The thread returns from there, since its end would kill every
+// process that any test has started on it.
 func inRouter[Socket any](n network, open func() (Socket, error)) (socket Socket, err error) {
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		runtime.LockOSThread()
-		var namespace *os.File
-		namespace, err = os.Open("/var/run/netns/" + n.name(router))
-		if err != nil {
-			return
-		}
-		defer namespace.Close()
-		if err = unix.Setns(int(namespace.Fd()), unix.CLONE_NEWNET); err == nil {
-			socket, err = open()
-		}
-	}()
-	<-done
-	return socket, err
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	own, err := os.Open("/proc/thread-self/ns/net")
+	if err != nil {
+		return socket, err
+	}
+	defer own.Close()
+	routers, err := os.Open("/var/run/netns/" + n.name(router))
+	if err != nil {
+		return socket, err
+	}
+	defer routers.Close()
+	if err := unix.Setns(int(routers.Fd()), unix.CLONE_NEWNET); err != nil {
+		return socket, err
+	}
+	socket, err = open()
+	return socket, errors.Join(err, unix.Setns(int(own.Fd()), unix.CLONE_NEWNET))
 }
 
 // relay returns the settings of a learner that others reach with a delay in each direction. The router forwards no
