@@ -83,9 +83,9 @@ bench-learners: tools
 	go test -run '^$$' -bench 'Learners|Server' -benchtime 1x -timeout 30m ./bench
 	go test -count 1 -v -run 'Sends|Allocates' ./internal/cluster/group
 
-# docs/faults.md explains it. SEED=N gives other faults.
+# docs/faults.md explains it. SEED=N gives other faults, and SEEDS=1 a shorter run.
 chaos: tools
-	go test -count 1 -v -parallel 4 -timeout 30m -run '^TestChaos$$' ./e2e -chaos -chaos.seed $(or $(SEED),1)
+	go test -count 1 -v -parallel 10 -timeout 3h -run '^TestChaos$$' ./e2e -chaos -chaos.seed $(or $(SEED),1) -chaos.seeds $(or $(SEEDS),13)
 
 cartpole-seeds: build
 	@out=$$(mktemp -d) && trap 'rm -r "$$out"' EXIT && for seed in 1 2 3 4 5 6 7 8 9 10; do \

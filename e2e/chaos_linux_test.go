@@ -20,16 +20,17 @@ import (
 )
 
 var (
-	fullChaos = flag.Bool("chaos", false, "run TestChaos at its full size")
-	chaosSeed = flag.Uint64("chaos.seed", 1, "of the faults in TestChaos")
+	fullChaos  = flag.Bool("chaos", false, "run TestChaos at its full size")
+	chaosSeed  = flag.Uint64("chaos.seed", 1, "the first seed of the faults in TestChaos")
+	chaosSeeds = flag.Uint64("chaos.seeds", 1, "how many seeds it takes")
 )
 
 // phase is one run under faults.
 type phase struct {
 	name           string
 	settings       []string
-	python         bool
-	served         bool // each learner's and each node's process is a server for inference too
+	python         string // the env, if it is in Python
+	served         bool   // each learner's and each node's process is a server for inference too
 	learners       int
 	actors, nodes  int // beside each learner, and in all; a node has one actor
 	faults, deaths int // of the others, and of the learners
@@ -41,7 +42,7 @@ type phase struct {
 var phases = []phase{
 	{name: "cartpole", settings: []string{"learner.threads=1"}, learners: 1, actors: 1, nodes: 1, faults: 80, deaths: 8, whole: wholeCartPole, learned: 475},
 	{name: "relay", settings: []string{"env=relay"}, learners: 1, actors: 2, nodes: 2, faults: 180, deaths: 18, whole: wholeRelay, learned: 6.5},
-	{name: "python", python: true, learners: 1, actors: 2, nodes: 1, faults: 130, deaths: 12, whole: wholeRelay, learned: 6.5},
+	{name: "python", python: "simulators:Simulated", learners: 1, actors: 2, nodes: 1, faults: 130, deaths: 12, whole: wholeRelay, learned: 6.5},
 	{
 		name: "lockstep", settings: []string{"env=relay", "learner.schedule=lockstep", "learner.lag=1", "learner.batch=12"},
 		learners: 1, actors: 2, nodes: 1, faults: 110, deaths: 12, whole: wholeRelay, learned: 6.5,
@@ -90,23 +91,25 @@ func TestChaos(t *testing.T) {
 	var mu sync.Mutex
 	total := map[string]int{}
 	t.Cleanup(func() { t.Log("in all:", describeCounts(total)) })
-	for i, p := range phases {
-		if !*fullChaos {
-			p.faults, p.deaths = 6, len(p.learnerFaults())
-			if p.name == "cartpole" || p.name == "served" { // others have all of their faults
-				continue
+	for seed := *chaosSeed; seed < *chaosSeed+*chaosSeeds; seed++ {
+		for i, p := range phases {
+			if !*fullChaos {
+				p.faults, p.deaths = 6, len(p.learnerFaults())
+				if p.name == "cartpole" || p.name == "served" { // others have all of their faults
+					continue
+				}
 			}
+			t.Run(fmt.Sprint(p.name, "-", seed), func(t *testing.T) {
+				t.Parallel()
+				c := &chaos{phase: p, t: t, seed: seed, dir: t.TempDir(), random: rand.New(rand.NewPCG(seed, uint64(i))), counts: map[string]int{}}
+				c.run()
+				mu.Lock()
+				defer mu.Unlock()
+				for what, n := range c.counts {
+					total[what] += n
+				}
+			})
 		}
-		t.Run(p.name, func(t *testing.T) {
-			t.Parallel()
-			c := &chaos{phase: p, t: t, dir: t.TempDir(), random: rand.New(rand.NewPCG(*chaosSeed, uint64(i))), counts: map[string]int{}}
-			c.run()
-			mu.Lock()
-			defer mu.Unlock()
-			for what, n := range c.counts {
-				total[what] += n
-			}
-		})
 	}
 }
 
@@ -122,6 +125,7 @@ func describeCounts(counts map[string]int) string {
 type chaos struct {
 	phase
 	t       *testing.T
+	seed    uint64
 	dir     string
 	random  *rand.Rand
 	learner *training
@@ -168,14 +172,14 @@ func (c *chaos) run() {
 
 func (c *chaos) startLearners() {
 	settings := append([]string{
-		fmt.Sprint("seed=", *chaosSeed), fmt.Sprint("actors.count=", c.actors), "actors.timeout=1s", "cluster.listen=127.0.0.1:0", "cluster.timeout=1s",
+		fmt.Sprint("seed=", c.seed), fmt.Sprint("actors.count=", c.actors), "actors.timeout=1s", "cluster.listen=127.0.0.1:0", "cluster.timeout=1s",
 		"checkpoint.every=200ms", "metrics.every=100ms", fmt.Sprint("learner.count=", c.learners),
 	}, c.settings...)
 	if c.served {
 		settings = append(settings, "actors.inference=server")
 	}
-	if c.python {
-		settings = inPython(c.t, "Relay", settings...)
+	if c.python != "" {
+		settings = inPython(c.t, "Relay", append(settings, "env.factory="+c.python, "actors.envs=2")...)
 	}
 	c.learner, c.peers = train(c.t, c.dir, settings...), nil
 	for range c.learners - 1 {
@@ -192,7 +196,7 @@ func (c *chaos) hosts() []*training { return append(c.allLearners(), c.remote...
 // count notes a fault. Where a learner or a node has a server, that is struck with it.
 func (c *chaos) count(role, deed string) {
 	c.counts[role+" "+deed]++
-	if c.served && role != "actor" {
+	if c.served && (role == "learner" || role == "node") && deed != "terminations" {
 		c.counts["server "+deed]++
 	}
 }
@@ -230,7 +234,7 @@ func (c *chaos) awaitRecovery() {
 		n := 0
 		for _, h := range c.hosts() {
 			actors, workers := h.actorsAndWorkers()
-			if c.python {
+			if c.python != "" {
 				actors = workers
 			}
 			n += len(actors)
@@ -241,13 +245,16 @@ func (c *chaos) awaitRecovery() {
 	c.await("it learns again", func() bool { return c.learner.latest().Updates >= from+20 })
 }
 
-func (r *training) descendants() (pids []int) {
-	for _, p := range host.NewProcessTree(r.cmd.Process.Pid).Snapshot() {
-		if p.PID != r.cmd.Process.Pid {
-			pids = append(pids, p.PID)
-		}
+// subtree returns a process and its descendants, each after its parent.
+func subtree(root int) (pids []int) {
+	for _, p := range host.NewProcessTree(root).Snapshot() {
+		pids = append(pids, p.PID)
 	}
 	return pids
+}
+
+func (r *training) descendants() []int {
+	return slices.DeleteFunc(subtree(r.cmd.Process.Pid), func(pid int) bool { return pid == r.cmd.Process.Pid })
 }
 
 func (c *chaos) awaitGone(pids []int) {
@@ -270,11 +277,16 @@ func (c *chaos) victims() (all []victim) {
 			all = append(all, victim{role: "node", pid: h.cmd.Process.Pid, descendants: h.descendants(), node: i - c.learners})
 			continue
 		}
-		actors, _ := h.actorsAndWorkers()
+		actors, workers := h.actorsAndWorkers()
 		for _, pid := range actors {
-			v := victim{role: "actor", pid: pid, descendants: append(children(pid), pid)}
-			if c.python && c.random.IntN(3) > 0 && len(v.descendants) == 2 {
-				v.role, v.pid = "worker", v.descendants[0]
+			v := victim{role: "actor", pid: pid, descendants: subtree(pid)}
+			if worker := slices.IndexFunc(v.descendants, func(pid int) bool { return slices.Contains(workers, pid) }); worker >= 0 {
+				switch c.random.IntN(4) {
+				case 0, 1:
+					v.role, v.pid = "worker", v.descendants[worker]
+				case 2:
+					v.role, v.pid = "keeper", v.descendants[1]
+				}
 			}
 			all = append(all, v)
 		}
@@ -283,7 +295,7 @@ func (c *chaos) victims() (all []victim) {
 	return all
 }
 
-// injectFault kills or freezes up to n processes together, and waits until each has been dealt with.
+// injectFault kills, terminates or freezes up to n processes together, and waits until each has been dealt with.
 func (c *chaos) injectFault(n int) (injected int) {
 	var gone []int
 	var frozen, killed []int // nodes
@@ -291,7 +303,10 @@ func (c *chaos) injectFault(n int) (injected int) {
 	for _, v := range victims[:min(n, len(victims))] {
 		time.Sleep(time.Duration(c.random.IntN(20_000)) * time.Microsecond)
 		signal, deed := syscall.SIGKILL, "kills"
-		if c.random.IntN(2) == 0 {
+		switch draw := c.random.IntN(5); {
+		case draw == 0:
+			signal, deed = syscall.SIGTERM, "terminations"
+		case draw <= 2 && v.role != "keeper": // A frozen keeper holds nothing up.
 			signal, deed = syscall.SIGSTOP, "freezes"
 		}
 		if syscall.Kill(v.pid, signal) != nil { // a node in lockstep replaces its actors when it joins again

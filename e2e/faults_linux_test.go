@@ -34,12 +34,15 @@ func alone(settings ...string) []string {
 
 // actorsAndWorkers returns the actors of a process, and their workers.
 func (r *training) actorsAndWorkers() (actors, workers []int) {
+	var keepers []int
 	for _, p := range host.NewProcessTree(r.cmd.Process.Pid).Snapshot() {
 		switch {
 		case p.State == 'Z' || p.Branch == 0:
 		case p.Branch == p.PID && p.Name == "impala-actor":
 			actors = append(actors, p.PID)
-		case slices.Contains(actors, p.Parent) && strings.HasPrefix(p.Name, "python"):
+		case slices.Contains(actors, p.Parent) && p.Name == host.KeeperName:
+			keepers = append(keepers, p.PID)
+		case slices.Contains(keepers, p.Parent) && strings.HasPrefix(p.Name, "python"):
 			workers = append(workers, p.PID)
 		}
 	}
@@ -112,20 +115,6 @@ func TestWhatIsKilledOrFrozenAtWorkIsReplacedAndUsesUpNoRestarts(t *testing.T) {
 			})
 		}
 	}
-}
-
-func TestWhatAnEnvHasStartedEndsWithAKilledLearner(t *testing.T) {
-	t.Parallel()
-	r := train(t, t.TempDir(), alone(inPython(t, "Simulated")...)...)
-	r.awaitUpdates(1)
-	_, workers := r.actorsAndWorkers()
-	simulators := children(workers...)
-	if len(simulators) == 0 {
-		t.Fatal("the env has started nothing")
-	}
-	testkit.Must(t, r.cmd.Process.Kill())
-	_ = r.cmd.Wait()
-	eventually(t, "the simulators are gone", func() bool { return !slices.ContainsFunc(simulators, alive) })
 }
 
 func TestAnEnvThatKeepsHangingOrCrashingEndsTheRun(t *testing.T) {

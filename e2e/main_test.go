@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"syscall"
 	"testing"
 	"time"
 
@@ -29,7 +30,7 @@ func TestMain(m *testing.M) {
 
 // faulty is an env that goes wrong at its step After, or when it is opened if that is 0.
 type faulty struct {
-	Fault  string        `hcl:"fault" oneof:"error,panic,nan,infinite,huge,hang,spin,slow,print,leak,glut"`
+	Fault  string        `hcl:"fault" oneof:"error,panic,nan,infinite,huge,hang,spin,slow,print,leak,glut,daemon"`
 	Pause  time.Duration `hcl:"pause"` // of a step that is slow, or that spins
 	After  int           `hcl:"after"`
 	Closed string        `hcl:"closed"` // a file to create on Close
@@ -79,6 +80,13 @@ func (f *faulty) misbehave() (reward float32, err error) {
 		time.Sleep(f.Pause)
 		if _, err := os.Stat(f.Cue); err == nil && f.steps == 0 {
 			hoard = append(hoard, bytes.Repeat([]byte{1}, 64<<20))
+		}
+	case "daemon": // it leaves a process in a session of its own
+		time.Sleep(f.Pause)
+		if f.steps == 0 {
+			shell := exec.Command("sh", "-c", "sleep 300 &")
+			shell.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+			return 0, shell.Run()
 		}
 	case "print":
 		fmt.Println("chatter from the env")

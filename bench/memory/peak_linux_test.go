@@ -73,18 +73,28 @@ func inMiB(r guard.Roles) string {
 	return fmt.Sprintf("%s (learner %s, actors %s, workers %s, shared %s)", mib(r.Total()), mib(r.Learner), mib(r.Actors), mib(r.Workers), mib(r.Shared))
 }
 
-// checkAgainst allows for each learner's Go heap, which a short run does not fill.
-func (p *peak) checkAgainst(t *testing.T, planned guard.Roles, learners int) {
+// tolerance is how far below its plan a peak may be: by either of these.
+type tolerance struct{ percent, bytes int }
+
+var (
+	shipped = tolerance{percent: 10, bytes: 16 << 20}
+	foreign = tolerance{percent: 15}
+)
+
+// connected allows for each learner's or node's Go heap and flow-control windows, which a short run does not fill.
+func connected(learners int) tolerance { return tolerance{percent: 15, bytes: learners * 24 << 20} }
+
+func (p *peak) checkAgainst(t *testing.T, planned guard.Roles, allowed tolerance) {
 	t.Logf("%.1f%% of the plan; the kernel's sum was %s MiB\nplan %s\npeak %s", 100*float64(p.Total())/float64(planned.Total()), mib(p.kernelSum), inMiB(planned), inMiB(p.Roles))
 	if spare := planned.Total() - p.Total(); spare < 0 {
 		t.Error("the peak is over the plan")
-	} else if spare > max(learners*24<<20, planned.Total()*15/100) {
-		t.Error("the peak is under 85% of the plan, and not within 24 MiB of it for each learner")
+	} else if spare > max(allowed.bytes, planned.Total()*allowed.percent/100) {
+		t.Errorf("the peak is more than %d%% and %s MiB under the plan", allowed.percent, mib(allowed.bytes))
 	}
 }
 
 // train takes three updates with a save after each, and one more after a resume.
-func train(t *testing.T, name string, settings ...string) (plan, peak) {
+func train(t *testing.T, allowed tolerance, name string, settings ...string) (plan, peak) {
 	c := load(t, name, settings)
 	planned := planOf(t, name, settings)
 	dir := t.TempDir()
@@ -93,7 +103,7 @@ func train(t *testing.T, name string, settings ...string) (plan, peak) {
 		budget := fmt.Sprint("steps=", updates*c.FreshTrajectories()*c.Learner.Unroll)
 		testkit.Must(t, highest.measure(command(t, "train", name, append(settings, budget, "target_return=1e9", "checkpoint.every=1ms"), "--out", dir, "--resume")))
 	}
-	highest.checkAgainst(t, planned.Roles, c.Learner.Count)
+	highest.checkAgainst(t, planned.Roles, allowed)
 
 	// The run's own account is of its end, and has only its share of a library that others use too.
 	end := last(readMetrics(t, dir))
@@ -128,7 +138,28 @@ func TestThePeakOfEachShippedConfigIsItsPlan(t *testing.T) {
 	// These have tests of their own.
 	names = slices.DeleteFunc(names, func(name string) bool { return name == "atari-throughput.hcl" || name == "robot-camera.hcl" })
 	for _, name := range names {
-		t.Run(name, func(t *testing.T) { train(t, name) })
+		t.Run(name, func(t *testing.T) { train(t, shipped, name) })
+	}
+}
+
+// simulator returns the settings that give cartpole.hcl an env whose memory is not all in its own process.
+func simulator(t *testing.T, class string, more ...string) []string {
+	folder, err := filepath.Abs("../../e2e/testdata/envs")
+	testkit.Must(t, err)
+	return append([]string{"env=gymnasium", "env.factory=simulators:" + class, "env.path=" + folder, "env.python=" + testkit.Python(t)}, more...)
+}
+
+func TestThePeakOfAnEnvWithChildrenLateImportsOrSharedMemoryIsItsPlan(t *testing.T) {
+	for name, settings := range map[string][]string{
+		"children":                simulator(t, "Simulated", "env.kwargs.mib=40", "env.kwargs.detach=no"),
+		"detached, a worker each": simulator(t, "Simulated", "env.kwargs.mib=40", "env.workers=0"),
+		"a late import":           simulator(t, "Late"),
+		"shared memory":           simulator(t, "Sharing"),
+	} {
+		t.Run(name, func(t *testing.T) {
+			// Its second actor must have stepped before the run ends.
+			train(t, foreign, "cartpole.hcl", append(settings, "actors.count=2", "actors.envs=4", "learner.schedule=lockstep", "learner.batch=8", "learner.unroll=400")...)
+		})
 	}
 }
 
@@ -138,9 +169,8 @@ func TestThePeakWithAServerOrSeveralLearnersIsThePlan(t *testing.T) {
 		names = append(names, "atari-throughput.hcl", "steady-ppo.hcl")
 	}
 	for _, name := range names {
-		for _, setting := range []string{"actors.inference=server", "learner.count=3"} {
-			t.Run(name+","+setting, func(t *testing.T) { train(t, name, setting) })
-		}
+		t.Run(name+" with a server", func(t *testing.T) { train(t, shipped, name, "actors.inference=server") })
+		t.Run(name+" with three learners", func(t *testing.T) { train(t, connected(3), name, "learner.count=3") })
 	}
 }
 
@@ -157,13 +187,13 @@ func TestThePeaksOfLearnersOnTwoHostsAreTheirPlan(t *testing.T) {
 	both.Go(func() error { return first.measure(command(t, "train", name, settings, "--out", dir)) })
 	both.Go(func() error { return second.measure(impala(t, "learner", "--join", filepath.Join(dir, "join.json"))) })
 	testkit.Must(t, both.Wait())
-	first.checkAgainst(t, planned.Roles, 1)
-	second.checkAgainst(t, planned.Roles, 1)
+	first.checkAgainst(t, planned.Roles, connected(1))
+	second.checkAgainst(t, planned.Roles, connected(1))
 }
 
 func TestThePeakOfAtariIsUnder250MiB(t *testing.T) {
 	testkit.Python(t)
-	planned, highest := train(t, "atari-throughput.hcl", "actors.count=2", "actors.envs=16", "learner.threads=2")
+	planned, highest := train(t, shipped, "atari-throughput.hcl", "actors.count=2", "actors.envs=16", "learner.threads=2")
 	t.Logf("%.0f bytes a step; an actor's process has at most %s MiB of its own", planned.BytesPerStep, mib(highest.actorPeak))
 	if highest.Total() > 250<<20 || planned.BytesPerStep > 8700 || highest.actorPeak > 12<<20 {
 		t.Error("the limits are 250 MiB, 8,700 bytes and 12 MiB")
@@ -174,7 +204,7 @@ func TestThePeakOfTheResizedRobotIsUnder2GiB(t *testing.T) {
 	if !*full {
 		t.Skip("`make check-memory` runs this")
 	}
-	_, highest := train(t, "robot-camera.hcl", "env.resize=[120,160]")
+	_, highest := train(t, shipped, "robot-camera.hcl", "env.resize=[120,160]")
 	if highest.Total() >= 2<<30 {
 		t.Errorf("the peak is %s MiB", mib(highest.Total()))
 	}
@@ -200,8 +230,8 @@ func TestThePeaksOfALearnerAndItsNodeAreTheirPlans(t *testing.T) {
 			both.Go(func() error { return learner.measure(command(t, "train", name, settings, "--out", dir)) })
 			both.Go(func() error { return node.measure(impala(t, "actor", "--join", filepath.Join(dir, "join.json"))) })
 			testkit.Must(t, both.Wait())
-			learner.checkAgainst(t, planned.Roles, 1)
-			node.checkAgainst(t, nodePlan.Roles, 1)
+			learner.checkAgainst(t, planned.Roles, connected(1))
+			node.checkAgainst(t, nodePlan.Roles, connected(1))
 		})
 	}
 }

@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"strings"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/impala/impala/internal/proc/guard"
 )
 
@@ -113,6 +115,19 @@ func (p process) addMappedPages(files map[string]*mappedFile) {
 	}
 }
 
+// addUnmappedFiles notes the size of each memfd that a process has open, unless a tree's mappings have it.
+func (p process) addUnmappedFiles(mapped map[string]*mappedFile, sizes map[uint64]int) {
+	links, _ := filepath.Glob(p.dir + "/fd/*")
+	for _, link := range links {
+		var stat unix.Stat_t
+		if target, _ := os.Readlink(link); strings.HasPrefix(target, "/memfd:") && unix.Stat(link, &stat) == nil {
+			if key := fmt.Sprintf("%02x:%02x%d", unix.Major(stat.Dev), unix.Minor(stat.Dev), stat.Ino); mapped[key] == nil {
+				sizes[stat.Ino] = int(stat.Blocks) * 512
+			}
+		}
+	}
+}
+
 func readMemory(root int) (r reading) {
 	files := map[string]*mappedFile{}
 	for _, p := range processTree(root) {
@@ -131,6 +146,15 @@ func readMemory(root int) (r reading) {
 		default:
 			r.Workers += private
 		}
+	}
+	unmapped := map[uint64]int{}
+	for _, p := range r.processes {
+		if p.depth >= 2 {
+			p.addUnmappedFiles(files, unmapped)
+		}
+	}
+	for _, bytes := range unmapped {
+		r.Workers += bytes
 	}
 	for _, file := range files {
 		bytes := 0

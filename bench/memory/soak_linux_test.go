@@ -1,6 +1,7 @@
 package memory
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -99,6 +100,26 @@ func TestAShortRunIsFlat(t *testing.T) {
 	soak(t, 20*time.Millisecond, "cartpole.hcl", append(fastest, "steps=1e12", "duration=10s")...)
 }
 
+// soakLeaking holds a run whose simulators leak to its limit, and to a flat size between their replacements.
+func soakLeaking(t *testing.T) {
+	settings := simulator(t, "Leaking", "env.kwargs.into=simulator", "actors.count=2", "actors.envs=2", "steps=1e12", "duration=10m")
+	limit := planOf(t, "cartpole.hcl", settings).HostBytes + 150<<20
+	var readings []reading
+	dir := t.TempDir()
+	train := command(t, "train", "cartpole.hcl", append(settings, fmt.Sprintf("memory.limit=%dB", limit)), "--out", dir)
+	testkit.Must(t, watch(train, 100*time.Millisecond, func(r reading) { readings = append(readings, r) }))
+
+	peaks := tenths(readings, 0.9999, func(r reading) int { return r.Total() })
+	processes := tenths(readings, median, func(r reading) int { return len(r.processes) })
+	learner := tenths(readings, median, func(r reading) int { return r.Learner })
+	restarts := last(readMetrics(t, dir)).ActorRestarts
+	t.Logf("%d replacements; a peak of %s MiB under a limit of %s; the learner grew by %d KiB; processes: %v",
+		restarts, mib(slices.Max(peaks)), mib(limit), growth(learner)>>10, processes)
+	if restarts < 10 || slices.Max(peaks) > limit || growth(processes) > 0 || growth(learner) > 1<<20 {
+		t.Fail()
+	}
+}
+
 func TestLongRunsAreFlat(t *testing.T) {
 	if !*full {
 		t.Skip("`make soak` runs these")
@@ -107,6 +128,7 @@ func TestLongRunsAreFlat(t *testing.T) {
 		"atari":    func(t *testing.T) { soak(t, time.Second, "atari-throughput.hcl", append(smallCNN, "steps=1e6")...) },
 		"built-in": func(t *testing.T) { soak(t, time.Second, "cartpole.hcl", append(fastest, "steps=500e6")...) },
 		"coinrun":  func(t *testing.T) { soak(t, time.Second, "coinrun-counts.hcl", append(smallCNN, "steps=2e6")...) },
+		"leaking":  soakLeaking,
 		"throttled": func(t *testing.T) {
 			// A run's rate with a quick learner is the least that its actors can do.
 			dir := t.TempDir()

@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/impala/impala/envs"
+	"github.com/impala/impala/internal/base/pathlist"
 	"github.com/impala/impala/internal/envkit/family"
 	"github.com/impala/impala/internal/envkit/python"
 )
@@ -42,6 +43,7 @@ type config struct {
 	detects  bool     // the next probe chooses the Readings
 	notes    []string // of the latest probe
 	warnings []string // of the latest probe
+	resident cost     // of the latest probe
 }
 
 const defaultTextTokens = 32
@@ -166,7 +168,7 @@ func (w wrapper) qualifiedName() string {
 // folders returns where the user's modules are looked for: in path, and then in the working folder.
 // One that is missing is no error yet, since another host may keep the modules elsewhere.
 func (c *config) folders() ([]string, error) {
-	folders := append(filepath.SplitList(c.Path), ".")
+	folders := append(pathlist.Split(c.Path), ".")
 	for i, folder := range folders {
 		absolute, err := filepath.Abs(python.ExpandHome(folder))
 		if err != nil {
@@ -181,7 +183,7 @@ func (c *config) folders() ([]string, error) {
 // saves also works from another. used are the folders in which modules were found.
 func (c *config) makePathsAbsolute(used []string) (err error) {
 	var folders []string
-	for _, folder := range append(filepath.SplitList(c.Path), used...) {
+	for _, folder := range append(pathlist.Split(c.Path), used...) {
 		folder, err = filepath.Abs(python.ExpandHome(folder))
 		if err != nil {
 			return err

@@ -3,30 +3,40 @@
 from __future__ import annotations
 
 import builtins
+import ctypes
+import gc
 import resource
 import sys
+from contextlib import suppress
 from typing import Any
 
 
-def resident() -> tuple[int, int]:
-    """Returns the bytes that are this process's own, and those of files that others can share."""
+def resident() -> int:
+    """Returns the bytes that are this process's own."""
     try:
         with open("/proc/self/status") as status:
             sizes = dict(line.split()[:2] for line in status if line.startswith("Rss"))
-        return int(sizes["RssAnon:"]) << 10, int(sizes["RssFile:"]) << 10
+        return int(sizes["RssAnon:"]) << 10
     except (OSError, KeyError):
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-        return peak if sys.platform == "darwin" else peak << 10, 0
+        return peak if sys.platform == "darwin" else peak << 10
+
+
+def release_free_memory() -> None:
+    """Gives back what is free, in which a further instance would otherwise seem to take nothing."""
+    gc.collect()
+    with suppress(AttributeError):  # only glibc has it
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 class Meter:
     """Counts the growth of memory as one instance's, less what its imports took.
 
-    A second instance would tell more directly, but some simulators allow only one.
+    memory.go goes by this only if it cannot have a second instance made.
     """
 
     def __enter__(self) -> Meter:
-        self.before, _ = resident()
+        self.before = resident()
         self.importing = False
         self.plain_import, builtins.__import__ = builtins.__import__, self.metered_import
         return self
@@ -37,13 +47,12 @@ class Meter:
     def metered_import(self, name: str, *args: Any, **kwargs: Any) -> Any:
         if self.importing or name in sys.modules:
             return self.plain_import(name, *args, **kwargs)
-        self.importing, start = True, resident()[0]
+        self.importing, start = True, resident()
         try:
             return self.plain_import(name, *args, **kwargs)
         finally:
             self.importing = False
-            self.before += resident()[0] - start
+            self.before += resident() - start
 
     def sizes(self) -> dict[str, int]:
-        own, files = resident()
-        return {"files": files, "worker": self.before, "instance": max(own - self.before, 0)}
+        return {"worker": self.before, "instance": max(resident() - self.before, 0)}

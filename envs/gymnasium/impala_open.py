@@ -7,6 +7,7 @@ from contextlib import ExitStack
 from typing import Any
 
 from impala_api import names_keyword
+from impala_channel import send_closed
 from impala_describe import UnsupportedError
 from impala_evaluate import rendering
 from impala_group import Begun
@@ -25,6 +26,7 @@ class Opener:
         self.attribute = "id" if self.settings["id"] else "factory"
         self.readings = Readings(self.settings["readings"])
         self.closers = closers
+        self.made = 0
         self.factory = env_factory(self.settings, request["registrar"])
         drawn = request["record"] and (self.settings["id"] or not self.settings["vector"])
         self.make = rendering(self.factory) if drawn else self.factory
@@ -44,6 +46,8 @@ class Opener:
         except TypeError as error:
             self.explain_arguments(str(error))
             raise
+        self.made += 1
+        self.closers.callback(send_closed)
         # Only the outermost wrapper is closed, which closes the rest.
         self.closers.callback(lambda: hasattr(env, "close") and env.close())
         self.check_kind(env)

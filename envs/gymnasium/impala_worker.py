@@ -1,7 +1,6 @@
 """Steps some instances of a Gymnasium env for one actor.
 
-launch.go starts this script. A probe is a worker that is closed after its handshake, or after it
-has looked ahead.
+launch.go starts this script. A probe is a worker that never serves: see probe.go.
 """
 
 from __future__ import annotations
@@ -13,7 +12,7 @@ import signal
 import sys
 import time
 import traceback
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from typing import Any
 
 import impala_channel as channel
@@ -23,7 +22,7 @@ from impala_describe import describe_mask, text_notes
 from impala_evaluate import Generators, Recorder
 from impala_group import Begun, Rows
 from impala_make import SettingError, prepend_to_path
-from impala_measure import Meter
+from impala_measure import Meter, release_free_memory
 from impala_open import Opener
 from impala_single import Instance, stepper
 from impala_spaces import MismatchError, fields_of, observe
@@ -52,20 +51,43 @@ def serve(envs: list[Begun], recorder: Recorder | None, calls: int) -> None:
             step()
 
 
-def look_ahead(env: Begun) -> None:
-    """Takes some random steps, and replies whether an info has a mask."""
+def look_ahead(env: Begun) -> Any:
+    """Takes some random steps, and returns the first mask that is only in an info."""
     action, generator = env.description["action"], np.random.default_rng(0)
-    deadline, mask = time.monotonic() + LOOK_AHEAD_SECONDS, None
-    for _ in range(LOOK_AHEAD_STEPS):
-        choices = generator.integers(action["choices"], size=(1, len(action["choices"])))
-        mask = env.try_step(choices, np.zeros((1, len(action["low"]))))
-        if mask is not None or time.monotonic() > deadline:
-            break
-    try:
-        observe(fields_of([describe_mask(env.action_space, "info")]), None, mask)
-        channel.send_handshake(found=mask is not None)
-    except MismatchError as error:
-        channel.send_handshake(mismatch=str(error))
+    low, high = (np.array([action[bound]], dtype=float) for bound in ("low", "high"))
+    vectors = np.fmin(np.fmax(0.0, low), high)
+    deadline = time.monotonic() + LOOK_AHEAD_SECONDS
+    with suppress(Exception):  # the run will meet it too, unless it is for a forbidden action
+        for _ in range(LOOK_AHEAD_STEPS):
+            choices = generator.integers(action["choices"], size=(1, len(action["choices"])))
+            mask = env.try_step(choices, vectors)
+            if env.may_get_mask and mask is not None:
+                return mask
+            if time.monotonic() > deadline:
+                break
+    return None
+
+
+def probe(first: Begun, opener: Opener, calls: int) -> None:
+    """Steps the instance at the first call, and a second instance at the next."""
+    if not os.read(calls, 1):
+        return
+    mask, mismatch = look_ahead(first), ""
+    if mask is not None:
+        try:
+            observe(fields_of([describe_mask(first.action_space, "info")]), None, mask)
+        except MismatchError as error:
+            mismatch = str(error)
+    release_free_memory()
+    channel.send_handshake(found_mask=mask is not None, mismatch=mismatch)
+
+    if not os.read(calls, 1):
+        return
+    (second,) = opener.open([1])
+    look_ahead(second)
+    release_free_memory()
+    channel.send_handshake()
+    os.read(calls, 1)  # while it is measured
 
 
 def imports_from(folder: str) -> bool:
@@ -122,17 +144,17 @@ def work(request: dict[str, Any], calls: int, closers: ExitStack) -> None:
     channel.send_handshake(
         spaces=first.description,
         readings=sorted(opener.readings.suitable),
-        may_get_mask=first.may_get_mask,
+        envs=opener.made,
         notes=text_notes(first.description),
         warnings=lost_statistics(first.env),
         memory=memory,
         folders=[folder for folder in request["folders"] if imports_from(folder)],
         video=recorder.video_format() if recorder else {},
     )
-    if not request["probe"]:
+    if request["probe"]:
+        probe(first, opener, calls)
+    else:
         serve(envs, recorder, calls)
-    elif os.read(calls, 1):
-        look_ahead(first)
 
 
 def guard_pipes() -> int:

@@ -1,6 +1,7 @@
 package gymnasium
 
 import (
+	"cmp"
 	"context"
 	"embed"
 	"errors"
@@ -8,9 +9,9 @@ import (
 	"math"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/impala/impala/internal/base/suggest"
+	"github.com/impala/impala/internal/envkit/family"
 	"github.com/impala/impala/internal/envkit/python"
 	"github.com/impala/impala/internal/envkit/spaces"
 )
@@ -27,7 +28,7 @@ func newScript() python.Script {
 		return python.Module{Name: "impala/envs/gymnasium/" + file, Source: string(source)}
 	}
 	worker := read("worker")
-	s := python.Script{Name: worker.Name, Source: worker.Source, Grace: 10 * time.Second, Modules: slices.Clone(spaces.Modules)}
+	s := python.Script{Name: worker.Name, Source: worker.Source, Keep: true, Modules: slices.Clone(spaces.Modules)}
 	// Each comes after those that it imports.
 	for _, name := range []string{"readings", "api", "make", "describe", "index", "measure", "evaluate", "group", "single", "vector", "wrappers", "open"} {
 		s.Modules = append(s.Modules, read(name))
@@ -57,13 +58,12 @@ type handshake struct {
 	} `json:"setting_error"`
 	Spaces   spaces.Description
 	Readings []string // that suit the env, whether they are allowed or not
-	// MayGetMask says that the env has choices, and has shown no mask so far.
-	MayGetMask bool `json:"may_get_mask"`
-	Notes      []string
-	Warnings   []string
-	Folders    []string // in which modules were found
-	// Memory is in bytes. Workers share the files.
-	Memory struct{ Files, Worker, Instance int }
+	Envs     int      // that it will close; a vector env is one
+	Notes    []string
+	Warnings []string
+	Folders  []string // in which modules were found
+	// Memory is the worker's own account of its process, in bytes, in which imports count as the worker's.
+	Memory struct{ Worker, Instance int }
 	Video  videoFormat
 }
 
@@ -147,6 +147,7 @@ func (l launcher) startIn(ctx context.Context, interpreter python.Interpreter, s
 	}
 	printing := script
 	printing.Print = output
+	printing.Grace = cmp.Or(l.around.CloseTimeout, family.DefaultCloseTimeout)
 	printing.StartTimeout = l.timeout
 	w := &worker{python: interpreter}
 	w.process, err = printing.Start(ctx, interpreter, request, &w.handshake)

@@ -13,76 +13,92 @@ import (
 	"github.com/impala/impala/internal/envkit/family"
 	"github.com/impala/impala/internal/envkit/python"
 	"github.com/impala/impala/internal/envkit/spaces"
+	"github.com/impala/impala/internal/proc/host"
 )
 
 var (
-	_ envs.Installer   = (*config)(nil)
-	_ spaces.Describer = (*config)(nil)
+	_ envs.Installer           = (*config)(nil)
+	_ spaces.Describer         = (*config)(nil)
+	_ family.ResidentEstimator = (*config)(nil)
 )
 
-// steppingBytes allows for the objects, and for the pages of libraries, that only stepping an env needs.
-const steppingBytes = 2 << 20
+// minAskTimeout is the least time that a probe gets for each further task. It cuts its steps short by itself, unless one hangs.
+const minAskTimeout = 5 * time.Second
 
-// lookAheadTimeout is how long a probe may take for its few steps, which it cuts short by itself unless one hangs.
-const lookAheadTimeout = 5 * time.Second
+// probe is a short-lived worker with one instance. It can be asked to take some steps, and then to make a second one.
+type probe struct {
+	*worker
+	timeout   time.Duration // of each of those
+	files     *host.MemoryFiles
+	footprint footprint // as of its last reply
+}
 
-// probe asks a short-lived worker, with one instance, about the env. The first probe of a new run chooses its readings.
-func (c *config) probe(ctx context.Context, wheels string, timeout python.StartTimeout) (w *worker, err error) {
+// startProbe starts one and has it take its steps. The first probe of a new run chooses its readings. The caller closes it.
+func (c *config) startProbe(ctx context.Context, wheels string, timeout python.StartTimeout) (*probe, error) {
 	l, err := c.launcher(wheels)
 	if err != nil {
 		return nil, err
 	}
 	l.timeout = timeout
 	l.request.Probe = true
-	w, err = l.start(ctx, []uint64{0}, nil)
-	if err != nil {
+	p := &probe{files: host.NewMemoryFiles(host.SharedMemoryFolder)}
+	if p.worker, err = l.start(ctx, []uint64{0}, nil); err != nil {
 		return nil, err
 	}
-	if !c.detects {
-		return w, w.process.Close()
+	p.timeout = minAskTimeout + 2*p.process.Uptime()
+	p.footprint = readFootprint(p.process.Tree(), p.files)
+
+	var steps struct {
+		FoundMask bool `json:"found_mask"`
+		Mismatch  string
 	}
-	hasLateMask, err := w.lookAhead(ctx)
-	if err := errors.Join(err, w.process.Close()); err != nil {
-		return nil, fmt.Errorf("%s: %w", c.name(), err)
+	p.ask(ctx, &steps)
+	if err = context.Cause(ctx); err == nil && c.detects && steps.Mismatch != "" {
+		err = errors.New(steps.Mismatch)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", c.name(), errors.Join(err, p.process.Close()))
+	}
+	if !c.detects {
+		return p, nil
 	}
 	c.detects = false
-	c.Readings = append(c.Readings, w.Readings...)
-	if !hasLateMask {
-		return w, nil
+	c.Readings = append(c.Readings, p.Readings...)
+	if !steps.FoundMask {
+		return p, nil
 	}
 	c.Readings = append(c.Readings, lateMask)
-	return c.probe(ctx, wheels, timeout)
+	if err := p.process.Close(); err != nil {
+		return nil, err
+	}
+	return c.startProbe(ctx, wheels, timeout)
 }
 
-// lookAhead reports whether the env gives a mask once it is stepped. An env that fails in those steps has none, and
-// its fault is left to the run, which can restart it.
-func (w *worker) lookAhead(ctx context.Context) (found bool, err error) {
-	if !w.MayGetMask {
-		return false, nil
-	}
-	asking, cancel := context.WithTimeout(ctx, lookAheadTimeout)
+// ask has the probe do its next task, and reports whether it has. An env's fault is left to the run, which can restart it.
+func (p *probe) ask(ctx context.Context, reply any) bool {
+	ctx, cancel := context.WithTimeout(ctx, p.timeout)
 	defer cancel()
-	var reply struct {
-		Found    bool
-		Mismatch string
+	if p.process.Ask(ctx, reply) != nil {
+		return false
 	}
-	if w.process.Ask(asking, &reply) == nil && reply.Mismatch != "" {
-		return false, errors.New(reply.Mismatch)
-	}
-	return reply.Found, context.Cause(ctx)
+	p.footprint = readFootprint(p.process.Tree(), p.files)
+	return true
 }
 
 func (c *config) Install(ctx context.Context, wheels string) error {
-	_, err := c.probe(ctx, wheels, python.StartTimeout{})
-	return err
+	w, err := c.startProbe(ctx, wheels, python.StartTimeout{})
+	if err != nil {
+		return err
+	}
+	return w.process.Close()
 }
 
 func (c *config) Describe(ctx context.Context) (spaces.Description, error) {
-	w, err := c.probe(ctx, "", python.StartTimeout{})
+	w, err := c.startProbe(ctx, "", python.StartTimeout{})
 	if err != nil {
 		return spaces.Description{}, err
 	}
-	return w.Spaces, nil
+	return w.Spaces, w.process.Close()
 }
 
 func (c *config) Spec(ctx context.Context) (envs.Spec, error) {
@@ -91,8 +107,12 @@ func (c *config) Spec(ctx context.Context) (envs.Spec, error) {
 
 // SpecWithin implements family.TimedProber.
 func (c *config) SpecWithin(ctx context.Context, timeout python.StartTimeout) (envs.Spec, error) {
-	w, err := c.probe(ctx, "", timeout)
+	w, err := c.startProbe(ctx, "", timeout)
 	if err != nil {
+		return envs.Spec{}, err
+	}
+	m := c.measure(ctx, w)
+	if err := errors.Join(context.Cause(ctx), w.process.Close()); err != nil {
 		return envs.Spec{}, err
 	}
 	log := hclog.FromContext(ctx)
@@ -107,14 +127,15 @@ func (c *config) SpecWithin(ctx context.Context, timeout python.StartTimeout) (e
 		log.Warn(warning)
 	}
 	spec, err := w.Spaces.Spec()
-	worker := w.Memory.Worker + steppingBytes
 	spec.Workers = true
-	spec.BaseBytes = c.Workers * worker
-	spec.LibraryBytes = w.Memory.Files + steppingBytes
-	spec.ProbeBytes = arena.Sum(worker, w.Memory.Instance, spec.LibraryBytes)
-	spec.InstanceBytes = arena.Sum(w.Memory.Instance, w.layout(spec, 1).InstanceBytes())
+	spec.BaseBytes = c.Workers * m.worker
+	spec.LibraryBytes = m.libraries
+	spec.ProbeBytes = m.probe
+	buffers := w.layout(spec, 1).InstanceBytes()
+	spec.InstanceBytes = arena.Sum(m.instance, buffers)
 	if c.Workers == 0 {
-		spec.InstanceBytes += worker
+		spec.InstanceBytes += m.worker
 	}
+	c.resident = cost{worker: m.resident.worker, instance: arena.Sum(m.resident.instance, buffers, buffers)}
 	return spec, errors.Join(err, c.makePathsAbsolute(w.Folders))
 }

@@ -79,7 +79,7 @@ func TestASuiteIsInstalledUnlessTheUserHasIt(t *testing.T) {
 	const wrapped = "id = \"Toy-Pole-v0\"\nwrappers = [\"toy_suite:Doubled\"]"
 	runsIn := func(folder string, c *config) {
 		t.Helper()
-		w, err := c.probe(t.Context(), "", python.StartTimeout{})
+		w, err := c.startProbe(t.Context(), "", python.StartTimeout{})
 		testkit.Must(t, err)
 		if !strings.HasPrefix(w.python.Path, folder) {
 			t.Errorf("%+v runs in %s, want %s", c, w.python.Path, folder)

@@ -137,7 +137,7 @@ func (v *vectorEnv) closeWorkers() error {
 	var all errgroup.Group
 	for _, w := range v.workers {
 		if w != nil {
-			all.Go(w.process.Close)
+			all.Go(w.close)
 		}
 	}
 	return all.Wait()

@@ -30,7 +30,7 @@ func walk(t *testing.T, python, lines string) (steps [walkers][]string, masked i
 	for i := range weights {
 		weights[i] = float32(random.NormFloat64()) / 4
 	}
-	env, err := run.OpenEnvs(t.Context(), spec.Config.Env, envRange)
+	env, err := run.OpenEnvs(t.Context(), spec.Config.Env, spec.Env.RawSpec.Observation, envRange)
 	testkit.Must(t, err)
 	defer env.Close()
 

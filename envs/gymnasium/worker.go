@@ -2,6 +2,7 @@ package gymnasium
 
 import (
 	"fmt"
+	"os"
 
 	"github.com/impala/impala/envs"
 	"github.com/impala/impala/internal/envkit/python"
@@ -15,6 +16,14 @@ type worker struct {
 	process *python.Worker
 	shared  python.Arrays
 	first   int
+}
+
+// close ends the worker, and says if that has cut the closing of its envs short.
+func (w *worker) close() error {
+	if closed, killed := w.process.Finish(); killed && w.Envs > closed {
+		fmt.Fprintf(os.Stderr, "%d of a worker's %d envs were not closed in time; actors.close_timeout allows more\n", w.Envs-closed, w.Envs)
+	}
+	return w.process.Close()
 }
 
 // layout returns the shared memory of n instances.

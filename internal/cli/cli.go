@@ -16,6 +16,7 @@ import (
 	"github.com/impala/impala/internal/cli/plot"
 	"github.com/impala/impala/internal/cli/progress"
 	"github.com/impala/impala/internal/config"
+	"github.com/impala/impala/internal/proc/child"
 	"github.com/impala/impala/internal/run/actors"
 	"github.com/impala/impala/internal/run/saved"
 	"github.com/impala/impala/internal/run/train"
@@ -107,11 +108,13 @@ type actionError struct{ error }
 
 func (e actionError) Unwrap() error { return e.error }
 
-// action makes a command of work that stops cleanly on a signal.
+// action makes a command of work that stops cleanly on a signal, and leaves no process behind.
 func action(work func(ctx context.Context, out io.Writer, args []string) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
 		ctx, release := untilSignal(cmd.Context())
 		defer release()
+		child.Adopt()
+		defer child.EndOrphans()
 		if err := work(ctx, cmd.OutOrStdout(), args); err != nil {
 			return actionError{err}
 		}
@@ -119,7 +122,7 @@ func action(work func(ctx context.Context, out io.Writer, args []string) error) 
 	}
 }
 
-// processCommand is for a process that a run starts. It leaves signals to that: an actor that is sent one dies, and is
+// processCommand is for a process that a run starts. It leaves signals to that: an actor that is sent one exits, and is
 // started again.
 func processCommand(name string, main func(context.Context, io.Reader) error) *cobra.Command {
 	return &cobra.Command{

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/hashicorp/go-hclog"
+
+	"github.com/impala/impala/internal/proc/child"
 )
 
 // duplicateWindow is how soon after a signal another counts as the same one. timeout(1) and others signal a
@@ -25,10 +27,7 @@ func (e signalError) status() int { return signalled + int(e.signal) }
 // once. Other signals do not: a scheduler may warn and then ask again while the run is saving.
 func untilSignal(parent context.Context) (_ context.Context, release func()) {
 	signals := make(chan os.Signal, 1)
-	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM, syscall.SIGUSR1)
-	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
-		signal.Notify(signals, syscall.SIGHUP)
-	}
+	signal.Notify(signals, child.StopSignals()...)
 	// Ctrl-C also ends the tee that the log is piped to, and writing to it must not end the save.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 

@@ -50,12 +50,13 @@ type Model = network.Settings
 
 // Actors is the actors block. It describes the actor processes of one host.
 type Actors struct {
-	Count       int           `hcl:"count" role:"host" derived:"true" range:"[0,4096]"`
-	Envs        int           `hcl:"envs" role:"actor" derived:"true" range:"[1,65536]"`                     // in each actor
-	Precision   string        `hcl:"precision" role:"actor" feature:"actors.precision" oneof:"float32,int8"` // of inference
-	Inference   string        `hcl:"inference" role:"actor" feature:"actors.inference" oneof:"local,server,auto"`
-	MaxRestarts int           `hcl:"max_restarts" role:"actor" range:"[0,]"`
-	Timeout     time.Duration `hcl:"timeout" role:"actor"` // of the watchdog; 0 turns it off
+	Count        int           `hcl:"count" role:"host" derived:"true" range:"[0,4096]"`
+	Envs         int           `hcl:"envs" role:"actor" derived:"true" range:"[1,65536]"`                     // in each actor
+	Precision    string        `hcl:"precision" role:"actor" feature:"actors.precision" oneof:"float32,int8"` // of inference
+	Inference    string        `hcl:"inference" role:"actor" feature:"actors.inference" oneof:"local,server,auto"`
+	MaxRestarts  int           `hcl:"max_restarts" role:"actor" range:"[0,]"`
+	Timeout      time.Duration `hcl:"timeout" role:"actor"`                                      // of the watchdog; 0 turns it off
+	CloseTimeout time.Duration `hcl:"close_timeout" role:"actor" feature:"actors.close_timeout"` // for an actor's envs
 }
 
 // Learner is the learner block.

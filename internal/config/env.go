@@ -54,7 +54,10 @@ func (c *Config) situateEnv() {
 	if !ok {
 		return
 	}
-	s := family.Surroundings{Drop: c.Env.Drop, IsNew: !c.origin.stored && c.Defaults != FixedDefaults}
+	s := family.Surroundings{
+		Drop: c.Env.Drop, IsNew: !c.origin.stored && c.Defaults != FixedDefaults,
+		CloseTimeout: c.Actors.CloseTimeout, EnvsEach: c.Actors.Envs, MemoryLimit: int(c.Memory.Limit),
+	}
 	if run := cmp.Or(c.origin.resumed, c.origin.parent); run != nil {
 		s.Earlier = run.Env.Settings
 	}

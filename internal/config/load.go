@@ -175,6 +175,9 @@ func (c *Config) checkActors(refuse refuseFunc) {
 	if t := c.Actors.Timeout; t > 0 && t < 100*time.Millisecond || t > 1000*time.Hour {
 		refuse("actors.timeout", `must be from 100ms to 1000h, or "0s" for no watchdog`)
 	}
+	if t := c.Actors.CloseTimeout; t < 100*time.Millisecond || t > time.Hour {
+		refuse("actors.close_timeout", "must be from 100ms to 1h")
+	}
 }
 
 func (c *Config) checkModel(refuse refuseFunc) {

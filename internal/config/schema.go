@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/impala/impala/internal/config/hclbind"
+	"github.com/impala/impala/internal/envkit/family"
 	"github.com/impala/impala/internal/envkit/preprocess"
 	"github.com/impala/impala/internal/rollout/exploration"
 	"github.com/impala/impala/internal/rollout/schedule"
@@ -20,7 +21,7 @@ func defaults() *Config {
 		Model:       Model{Torso: Auto, Activation: "relu"},
 		Replay:      Replay{Fraction: 0.5},
 		Exploration: exploration.Settings{EpisodicEntries: 2048, LifetimeEntries: 1 << 20},
-		Actors:      Actors{Precision: Float32, Inference: Local, MaxRestarts: 10, Timeout: time.Minute},
+		Actors:      Actors{Precision: Float32, Inference: Local, MaxRestarts: 10, Timeout: time.Minute, CloseTimeout: family.DefaultCloseTimeout},
 		Learner:     Learner{Count: 1, AllReduce: Auto, Unroll: 20, Batch: 32, Device: Auto, Precision: Float32, Schedule: schedule.AsyncName, Timeout: 2 * time.Minute},
 		Cluster:     Cluster{MaxNodes: 32, Weights: Float32, Timeout: 20 * time.Second, JoinTimeout: 10 * time.Minute},
 		Checkpoint:  Checkpoint{Every: 10 * time.Minute, Keep: 3},

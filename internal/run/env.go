@@ -53,9 +53,10 @@ type EnvRange struct {
 
 // Split returns consecutive parts of the range, with so many envs each.
 func (r EnvRange) Split(counts []int) (parts []EnvRange) {
+	first := r.First
 	for _, count := range counts {
-		parts = append(parts, EnvRange{First: r.First, Count: count, Seed: r.Seed})
-		r.First += count
+		parts = append(parts, EnvRange{First: first, Count: count, Seed: r.Seed})
+		first += count
 	}
 	return parts
 }
@@ -65,13 +66,23 @@ func (r EnvRange) ForActors(actors schedule.Actors) []EnvRange {
 	return r.Split(slices.Repeat([]int{actors.EnvsEach}, actors.Count))
 }
 
-// OpenEnvs starts a range of envs, with their preprocessing.
-func OpenEnvs(ctx context.Context, env config.Env, r EnvRange) (envs.Env, error) {
+// probed is a family that is not asked for its observation again, which may start a simulator.
+type probed struct {
+	envs.Config
+	observation []envs.Field
+}
+
+func (p probed) Spec(context.Context) (envs.Spec, error) {
+	return envs.Spec{Observation: p.observation}, nil
+}
+
+// OpenEnvs starts a range of envs, with the preprocessing of their raw observation.
+func OpenEnvs(ctx context.Context, env config.Env, raw []envs.Field, r EnvRange) (envs.Env, error) {
 	seeds := make([]uint64, r.Count)
 	for i := range seeds {
 		seeds[i] = rng.Derive(r.Seed, rng.Env, r.First+i)
 	}
-	opened, err := env.Around(env.Settings).Open(ctx, seeds)
+	opened, err := env.Around(probed{Config: env.Settings, observation: raw}).Open(ctx, seeds)
 	if err != nil {
 		return nil, fmt.Errorf("open the env %q: %w", env.Kind, err)
 	}

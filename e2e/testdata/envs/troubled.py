@@ -3,7 +3,6 @@
 import os
 import random
 import resource
-import subprocess
 import time
 
 import numpy as np
@@ -31,13 +30,6 @@ class Relay:
         self.baton = 0 if over else random.randint(1, 1 << 12) / (1 << 16)
         self.cue = random.randrange(4)
         return self.cue, reward + self.baton, over, {}
-
-
-class Simulated(Relay):
-    """Starts a program, as a simulator's env does, and leaves it running even when it is closed."""
-
-    def __init__(self):
-        self.simulator = subprocess.Popen(["sleep", "600"])
 
 
 class Faulty(Relay):

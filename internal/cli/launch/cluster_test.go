@@ -137,7 +137,7 @@ func (c cluster) wrapper() string {
 
 func (j job) log() string { return read(j.folder, "slurm.log") }
 
-func (j job) setGate(state string) { write(j.t, j.path(awkward), state) }
+func (j job) openGate() { write(j.t, j.path(awkward), "open") }
 
 // field returns what scontrol shows for the job, or for the first part of a heterogeneous one.
 func (j job) field(name string) string {
@@ -183,7 +183,7 @@ func (j job) awaitEnd(state, restarts string) {
 // finish lets a job that was requeued once reach its target, and checks that it went on from its save.
 func (j job) finish(saved int64) {
 	j.t.Helper()
-	j.setGate("open")
+	j.openGate()
 	// Only the backfill scheduler starts a heterogeneous job, and it sleeps until some job changes.
 	await(j.t, "the second start", func() bool {
 		_, _ = j.try("scontrol", "update", "JobId="+j.id, "Comment="+rand.Text()) // the job may have ended

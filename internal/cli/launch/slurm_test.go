@@ -82,7 +82,7 @@ func cancelled(t *testing.T) {
 	saved := j.checkSaved()
 
 	c.refuses("already holds a run", "impala", c.launchArgs("run")...)
-	j.setGate("open")
+	j.openGate()
 	c.launch("run", "--resume", "--actor-nodes", "0", "--set", "actors.count=1").awaitEnd("COMPLETED", "0")
 	if s := summary(j.folder); s.Status != "target" || s.Steps <= saved || !strings.Contains(j.log(), "resuming") {
 		t.Fatalf("the run ended as %+v, after a save at the step %d", s, saved)
@@ -121,7 +121,7 @@ func nodeLost(t *testing.T) {
 	c.run("scontrol", "update", "NodeName=n3", "State=DOWN", "Reason=test")
 	await(t, "a smaller job", func() bool { return j.field("NumNodes") == "2" })
 	j.awaitProgress()
-	j.setGate("open")
+	j.openGate()
 	j.awaitEnd("COMPLETED", "0")
 	c.run("scontrol", "update", "NodeName=n3", "State=RESUME")
 }
@@ -135,7 +135,7 @@ func learnerKilled(t *testing.T) {
 		await(t, "a new start", func() bool { return strings.Count(j.log(), "all learners have joined") == starts+2 })
 	}
 	j.awaitProgress()
-	j.setGate("open")
+	j.openGate()
 	j.awaitEnd("COMPLETED", "0")
 	if s := summary(j.folder); s.Status != "target" || s.Learners != 2 || strings.Count(j.log(), "resuming") != 2 {
 		t.Errorf("the run ended as %+v, or has not resumed twice", s)

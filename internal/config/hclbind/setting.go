@@ -15,6 +15,7 @@ import (
 	"github.com/zclconf/go-cty/cty/convert"
 	"github.com/zclconf/go-cty/cty/gocty"
 
+	"github.com/impala/impala/internal/base/pathlist"
 	"github.com/impala/impala/internal/base/suggest"
 )
 
@@ -143,10 +144,7 @@ func bareList(text string) (items []string, ok bool) {
 
 // besideFile reads each relative path of a list from a file's folder, if there is such a path.
 func besideFile(file, list string) string {
-	paths := filepath.SplitList(list)
-	if _, err := os.Stat(filepath.Join(filepath.Dir(file), list)); err == nil && list != "" {
-		paths = []string{list} // a name may have a colon
-	}
+	paths := pathlist.Split(list, filepath.Dir(file))
 	for i, path := range paths {
 		beside := filepath.Join(filepath.Dir(file), path)
 		if _, err := os.Stat(beside); err == nil && !filepath.IsAbs(path) && filepath.Dir(file) != "." {

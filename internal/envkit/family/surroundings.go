@@ -1,6 +1,13 @@
 package family
 
-import "github.com/impala/impala/envs"
+import (
+	"time"
+
+	"github.com/impala/impala/envs"
+)
+
+// DefaultCloseTimeout lets a job that has been killed be gone within ten seconds.
+const DefaultCloseTimeout = 8 * time.Second
 
 // Surroundings are what a family may need to know of the config around its block.
 type Surroundings struct {
@@ -11,6 +18,10 @@ type Surroundings struct {
 	Earlier envs.Config
 	// IsNew says that the config was not stored by a run, and does not ask for the fixed defaults.
 	IsNew bool
+	// CloseTimeout is how long a worker may take to close its instances.
+	CloseTimeout time.Duration
+	// EnvsEach and MemoryLimit are actors.envs and memory.limit, or 0 if they are left to the host.
+	EnvsEach, MemoryLimit int
 }
 
 // Situated is an envs.Config that is told its Surroundings, once its block has been decoded.
@@ -25,4 +36,10 @@ type Normalizer interface {
 // A warning has the form "problem; remedy".
 type Adviser interface {
 	Advice() (notes, warnings []string)
+}
+
+// ResidentEstimator is an envs.Config with several processes for one vector of envs. It knows after Spec.
+type ResidentEstimator interface {
+	// ResidentBytes returns the sum of their resident sets, in which a page counts once for each process that maps it.
+	ResidentBytes(instances int) int
 }

@@ -10,6 +10,7 @@ import mmap
 import os
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 CALLS, REPLIES, SHARED = 0, 3, 4  # file descriptors
@@ -73,7 +74,14 @@ def send_handshake(**facts: object) -> None:
 def send_error(message: str) -> None:
     """Takes the place of the handshake or of a reply. Nothing can be sent after it."""
     _reply(f"!{message}")
-    os.close(REPLIES)
+    with open(os.devnull, "wb") as nothing:  # closes it, and keeps its number from other files
+        os.dup2(nothing.fileno(), REPLIES, inheritable=False)
+
+
+def send_closed() -> None:
+    """Says that one more env has been closed."""
+    with suppress(OSError):  # if the actor has died
+        os.write(REPLIES, b"-")
 
 
 def attach(calls: int = CALLS) -> Shared:

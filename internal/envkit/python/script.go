@@ -2,6 +2,7 @@ package python
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	_ "embed"
 	"encoding/json"
@@ -38,7 +39,9 @@ type Script struct {
 	Modules []Module
 	// Print, if not nil, gets each line that the worker prints.
 	Print func(line string)
-	// Grace is how long the worker may take to end, if that is more than a second.
+	// Keep is for a script that runs the user's code. See child.Options.
+	Keep bool
+	// Grace is how long the worker may take to end. 0 is a second.
 	Grace time.Duration
 	// StartTimeout is how long it may take to start.
 	StartTimeout StartTimeout
@@ -66,7 +69,7 @@ func (s Script) Start(ctx context.Context, python Interpreter, request, handshak
 	cmd.ExtraFiles = []*os.File{workersEnd, shared.File}
 	// NumPy would otherwise start a thread, with its buffers, for every core of the machine.
 	cmd.Env = append(os.Environ(), "OPENBLAS_NUM_THREADS=1", "OMP_NUM_THREADS=1", "MKL_NUM_THREADS=1")
-	process, err := child.Start(cmd, child.Options{Input: input, Line: s.Print})
+	process, err := child.Start(cmd, child.Options{Input: input, Keep: s.Keep, Line: s.Print})
 	_ = workersEnd.Close() // The worker has its own copy.
 	if err != nil {
 		return nil, errors.Join(err, replies.Close(), shared.Close())
@@ -74,11 +77,11 @@ func (s Script) Start(ctx context.Context, python Interpreter, request, handshak
 
 	w := &Worker{
 		process:    process,
-		osProcess:  cmd.Process,
+		started:    time.Now(),
 		replies:    replies,
 		timeout:    s.StartTimeout,
 		shared:     shared,
-		grace:      max(s.Grace, time.Second),
+		grace:      cmp.Or(s.Grace, time.Second),
 		rawCalls:   newRawPipe(process),
 		rawReplies: newRawPipe(replies),
 	}

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/impala/impala/internal/proc/child"
+	"github.com/impala/impala/internal/proc/host"
 	"github.com/impala/impala/shm"
 )
 
@@ -20,6 +21,7 @@ const (
 	maxHandshakeBytes = 64 << 20 // A handshake may hold both bounds of a million actions.
 	maxErrorBytes     = 1 << 20
 	errorMarker       = '!'
+	closedMarker      = '-'
 )
 
 // StartTimeout is how long a worker has for each exchange of its start, and the error if it takes longer. The zero
@@ -35,18 +37,19 @@ type StartTimeout struct {
 //  1. Start sends the request as a line of JSON. The worker replies with its handshake, a JSON object.
 //  2. Share sends the layout as a line of JSON. The worker maps the memory, and replies with a byte.
 //  3. Each Call sends a byte. The worker steps all its instances, and replies with a byte.
-//  4. Close ends the input, at any of these stages.
+//  4. Close ends the input, at any of these stages. The worker may then write "-" for each env that it has closed.
 //
 // In the place of any reply the worker may write "!" and a message, and exit. The error is then that
 // message alone. What it prints disturbs nothing, and the end of that is in the error if it crashes.
 type Worker struct {
-	process   *child.Process
-	osProcess *os.Process
-	replies   *os.File
-	shared    *shm.Segment
-	grace     time.Duration
-	timeout   StartTimeout
-	buffer    [1]byte
+	process *child.Process
+	started time.Time
+	replies *os.File
+	shared  *shm.Segment
+	grace   time.Duration
+	timeout StartTimeout
+	buffer  [1]byte
+	closed  int // envs that it has reported so
 
 	rawCalls, rawReplies *rawPipe
 }
@@ -60,7 +63,7 @@ func (w *Worker) duringStartup(ctx context.Context, exchange func() error) error
 	}
 	stopWatching := context.AfterFunc(ctx, func() {
 		w.Interrupt()
-		_ = w.process.Stop(time.Second)
+		_ = w.process.Stop(w.grace)
 	})
 	defer stopWatching()
 	err := exchange()
@@ -136,6 +139,10 @@ func (w *Worker) Await() error {
 	} else if _, err := w.replies.Read(w.buffer[:]); err != nil {
 		return w.explain(err)
 	}
+	if w.buffer[0] == closedMarker { // A signal has told it to end.
+		w.closed++
+		return w.explain(io.EOF)
+	}
 	if w.buffer[0] != errorMarker {
 		return nil
 	}
@@ -144,16 +151,31 @@ func (w *Worker) Await() error {
 }
 
 // Interrupt sends SIGTERM, which reaches a worker in the middle of its work.
-func (w *Worker) Interrupt() {
-	_ = w.osProcess.Signal(syscall.SIGTERM) // It may have ended already.
-}
+func (w *Worker) Interrupt() { w.process.Signal(syscall.SIGTERM) }
+
+// Uptime returns the time since the worker's process was started.
+func (w *Worker) Uptime() time.Duration { return time.Since(w.started) }
+
+// Tree returns the worker's process with all that it has started.
+func (w *Worker) Tree() *host.ProcessTree { return w.process.Tree() }
 
 // explain replaces a broken pipe with the worker's exit status and last output.
 func (w *Worker) explain(err error) error {
-	if exit := w.process.Stop(time.Second); exit != nil {
+	if exit := w.process.Stop(w.grace); exit != nil {
 		err = exit
 	}
 	return fmt.Errorf("the Python worker (pid %d) failed: %w", w.process.PID(), err)
+}
+
+// Finish ends the worker, and reports whether it had to be killed, and if so how many envs it had closed by then.
+func (w *Worker) Finish() (closed int, killed bool) {
+	exit, failed := errors.AsType[*child.ExitError](w.process.Stop(w.grace))
+	if !failed || !exit.Forced() {
+		return 0, false
+	}
+	_ = w.replies.SetReadDeadline(time.Now().Add(time.Second)) // A process that it has started may hold the pipe.
+	rest, _ := io.ReadAll(io.LimitReader(w.replies, maxErrorBytes))
+	return w.closed + bytes.Count(rest, []byte{closedMarker}), true
 }
 
 // Close ends the worker and frees the shared memory. It ignores how the worker ended, since a failed

@@ -1,22 +1,28 @@
-// Package child runs processes that cannot outlive this one, and keeps the tail of their output.
+// Package child runs processes that cannot outlive this one, and keeps the tail of their output. On Linux it also ends
+// whatever those have started, however that has detached itself.
 package child
 
 import (
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"os/exec"
-	"slices"
 	"sync/atomic"
 	"syscall"
 	"time"
+
+	"github.com/impala/impala/internal/proc/host"
 )
+
+// standardFiles is how many descriptors come before a command's ExtraFiles.
+const standardFiles = 3
 
 // Process is a running child. Its standard input is a pipe from this process, so the child reads the
 // end of the file once this process has called Stop or has died, however it died.
 type Process struct {
 	cmd    *exec.Cmd
+	keeper *keeper // If it is not nil, cmd is the keeper's.
+	pid    int
 	group  bool
 	stdin  *os.File
 	output *output
@@ -34,6 +40,8 @@ type Options struct {
 	Group bool
 	// OutlivesParent spares the child when this process dies. It must call KillGroup once its input ends.
 	OutlivesParent bool
+	// Keep is for a child that runs foreign code. All that it starts ends with it, even if this process is killed.
+	Keep bool
 	// Line, if not nil, gets each line that the child prints on either stream.
 	Line func(line string)
 }
@@ -51,7 +59,7 @@ func Start(cmd *exec.Cmd, o Options) (*Process, error) {
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: o.Group}
 	dieWithParent(cmd.SysProcAttr, o.OutlivesParent)
 	cmd.WaitDelay = 200 * time.Millisecond // Grandchildren may hold the output open.
-	err = cmd.Start()
+	err = p.start(o.Keep)
 	_ = childStdin.Close() // The child has its own descriptor.
 	if err != nil {
 		return nil, errors.Join(err, stdin.Close())
@@ -63,10 +71,7 @@ func Start(cmd *exec.Cmd, o Options) (*Process, error) {
 	}()
 	go func() {
 		defer close(p.exited)
-		p.err = cmd.Wait()
-		if errors.Is(p.err, exec.ErrWaitDelay) {
-			p.err = nil
-		}
+		p.err = p.wait()
 		p.kill()
 		_ = stdin.Close() // Stop may have closed it already.
 		<-inputWritten
@@ -75,8 +80,49 @@ func Start(cmd *exec.Cmd, o Options) (*Process, error) {
 	return p, nil
 }
 
+func (p *Process) start(keep bool) (err error) {
+	if keep && p.cmd.Err == nil {
+		if p.keeper, err = insertKeeper(p.cmd); err != nil {
+			return err
+		}
+	}
+	children.Lock() // or it could be taken for an orphan
+	if err = p.cmd.Start(); err == nil {
+		p.pid = p.cmd.Process.Pid
+		children.started[p.pid] = true
+	}
+	children.Unlock()
+	if err != nil || p.keeper == nil {
+		return err
+	}
+	if p.pid, err = p.keeper.awaitStart(); err != nil {
+		return errors.Join(err, p.wait())
+	}
+	return nil
+}
+
+func (p *Process) wait() error {
+	err := p.cmd.Wait()
+	children.Lock()
+	delete(children.started, p.cmd.Process.Pid)
+	children.Unlock()
+	if errors.Is(err, exec.ErrWaitDelay) {
+		err = nil
+	}
+	if p.keeper != nil {
+		return p.keeper.result(err)
+	}
+	return err
+}
+
 // PID returns the child's process id.
-func (p *Process) PID() int { return p.cmd.Process.Pid }
+func (p *Process) PID() int { return p.pid }
+
+// Tree returns the child with all that it has started, and its keeper if it has one.
+func (p *Process) Tree() *host.ProcessTree { return host.NewProcessTree(p.cmd.Process.Pid) }
+
+// Signal sends the child one of the StopSignals, unless it has ended.
+func (p *Process) Signal(s os.Signal) { _ = p.cmd.Process.Signal(s) }
 
 // Write sends more to the child's standard input. The child must have read all of Options.Input.
 func (p *Process) Write(b []byte) (int, error) { return p.stdin.Write(b) }
@@ -103,9 +149,22 @@ func (p *Process) Stop(grace time.Duration) error {
 	case <-p.exited:
 	case <-time.After(grace):
 		p.forced.Store(true)
-		p.kill()
+		p.force()
 	}
 	return p.Wait()
+}
+
+// force leaves a keeper the time to clean up.
+func (p *Process) force() {
+	if p.keeper != nil {
+		p.Signal(forceSignal)
+		p.Signal(syscall.SIGCONT)
+		select {
+		case <-p.exited:
+		case <-time.After(orphanTimeout + time.Second):
+		}
+	}
+	p.kill()
 }
 
 // kill fails only where nothing is left to kill.
@@ -116,45 +175,10 @@ func (p *Process) kill() {
 	_ = p.cmd.Process.Kill()
 }
 
-// ExitError is how a child failed, with the end of what it printed.
-type ExitError struct {
-	Cause  error
-	Output string
-	forced bool
-}
-
-func (e *ExitError) Error() string {
-	if e.Output == "" {
-		return e.Cause.Error()
-	}
-	return fmt.Sprintf("%v:\n%s", e.Cause, e.Output)
-}
-
-func (e *ExitError) Unwrap() error { return e.Cause }
-
-// signalStatusBase plus a signal's number is the exit status that stands for it, as in a shell.
-const signalStatusBase = 128
-
-// KilledStatus is the exit status of a process that passes on that its own child was Killed.
-const KilledStatus = signalStatusBase + int(syscall.SIGKILL)
-
-// externalSignals come from a person, a scheduler or the kernel's out-of-memory killer. The
-// others, such as SIGSEGV and SIGABRT, come from the process itself.
-var externalSignals = []syscall.Signal{syscall.SIGKILL, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP, syscall.SIGUSR1}
-
-// Killed reports whether the child was ended from outside: it did not crash, and Stop did not kill it.
-func (e *ExitError) Killed() bool {
-	exit, ok := errors.AsType[*exec.ExitError](e.Cause)
-	if !ok || e.forced {
-		return false
-	}
-	status := exit.Sys().(syscall.WaitStatus)
-	return slices.Contains(externalSignals, status.Signal()) || slices.Contains(externalSignals, syscall.Signal(status.ExitStatus()-signalStatusBase))
-}
-
 // KillGroup is for a child that has a Group. It kills the caller with all that it has started, which its
 // parent cannot do if it has died.
 func KillGroup() {
+	EndOrphans()
 	_ = syscall.Kill(-os.Getpid(), syscall.SIGKILL) // It fails if the process leads no group.
 	os.Exit(1)
 }

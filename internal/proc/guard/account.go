@@ -15,9 +15,9 @@ type Roles struct {
 	Learner int `json:"learner"`
 	// Actors is the private memory of the actors' processes, which holds the envs that are written in Go.
 	Actors int `json:"actors"`
-	// Workers is the memory of all that the actors have started, with its libraries.
+	// Workers is the memory of all that the actors have started, with its libraries and its shared memory.
 	Workers int `json:"workers"`
-	// Shared is the slots, the weights, the buffers that workers share with actors, and the program itself.
+	// Shared is the slots, the weights, and the program itself.
 	Shared int `json:"shared"`
 }
 
@@ -40,42 +40,53 @@ func (a Account) String() string {
 // Measure returns the proportional set size of this process's tree. It is 0 on a system with no /proc.
 func Measure() Roles {
 	tree := host.NewProcessTree(os.Getpid()).Snapshot()
-	return measure(withoutForks(tree), host.ReadPSS)
+	return measure(withoutForks(tree), host.ReadPSS, int(inFiles.Load()))
 }
 
 // MeasureAsActor is Measure for a process that steps envs itself, whose children are therefore workers.
 func MeasureAsActor() Roles {
-	tree := withoutForks(host.NewProcessTree(os.Getpid()).Snapshot())
+	return measure(asOneActor(host.NewProcessTree(os.Getpid()).Snapshot()), host.ReadPSS, int(inFiles.Load()))
+}
+
+// asOneActor makes this process's whole tree one branch.
+func asOneActor(tree []host.Process) []host.Process {
+	tree = withoutForks(tree)
 	for i := range tree {
 		tree[i].Branch = os.Getpid()
 	}
-	return measure(tree, host.ReadPSS)
+	return tree
 }
 
-// withoutForks leaves out an actor that is between its fork and its exec. Until then it has its parent's
+// withoutForks leaves out a child of this program that is between its fork and its exec. Until then it has its parent's
 // name, and shows all its parent's memory as its own.
 func withoutForks(tree []host.Process) []host.Process {
+	byPID, hasChild := map[int]host.Process{}, map[int]bool{}
+	for _, p := range tree {
+		byPID[p.PID], hasChild[p.Parent] = p, true
+	}
 	return slices.DeleteFunc(slices.Clone(tree), func(p host.Process) bool {
-		isChild := func(other host.Process) bool { return other.Parent == p.PID }
-		isNamesake := func(other host.Process) bool { return other.Branch == 0 && other.Name == p.Name }
-		return p.Branch == p.PID && slices.ContainsFunc(tree, isNamesake) && !slices.ContainsFunc(tree, isChild)
+		parent, found := byPID[p.Parent]
+		return found && (parent.Branch == 0 || parent.Branch == parent.PID) && parent.Name == p.Name && !hasChild[p.PID]
 	})
 }
 
-func measure(tree []host.Process, readPSS func(pid int) host.PSS) Roles {
-	var r Roles
+// measure counts files, the bytes of those in memory that no process maps, as the workers'.
+func measure(tree []host.Process, readPSS func(pid int) host.PSS, files int) Roles {
+	r := Roles{Workers: files}
 	for _, p := range tree {
 		pss := readPSS(p.PID)
-		r.Shared += pss.Shared
-		switch p.Branch {
-		case 0:
+		switch {
+		case p.Branch == 0:
 			r.Learner += pss.Private
-			r.Shared += pss.Files
-		case p.PID:
+			r.Shared += pss.Files + pss.Shared
+		case p.Branch == p.PID:
 			r.Actors += pss.Private
+			r.Shared += pss.Files + pss.Shared
+		case p.Name == host.KeeperName:
+			r.Workers += pss.Private
 			r.Shared += pss.Files
 		default:
-			r.Workers += pss.Private + pss.Files
+			r.Workers += pss.Private + pss.Files + pss.Shared
 		}
 	}
 	return r

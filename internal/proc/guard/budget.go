@@ -14,6 +14,8 @@ type Budget struct {
 	Margin int
 	// Growth is how far past its plan an actor that keeps growing is replaced. 0 selects the default.
 	Growth int
+	// EnvsAreHere says that this process steps envs itself, and has no actors.
+	EnvsAreHere bool
 }
 
 func (b Budget) margin() int {
@@ -39,4 +41,16 @@ func (b Budget) allowedGrowth() int {
 	}
 	room := (b.ceiling() - b.Planned.Total()) / (2 * max(b.Actors, 1))
 	return max(minGrowth, min(max(64<<20, b.plannedPerActor()/2), room))
+}
+
+// farOver returns the size above which a tree is reported to have missed its plan.
+func (b Budget) farOver() int { return b.Planned.Total() + max(b.Planned.Total()/4, 64<<20) }
+
+// ownBytes returns the resident memory of a process, less its files and the run's own shared memory. A learner or an
+// actor maps that, and may touch any page of it at any time.
+func (b Budget) ownBytes(p host.Process) int {
+	if p.Branch == 0 || p.Branch == p.PID {
+		return p.Private + max(p.Shared-b.Planned.Shared, 0)
+	}
+	return p.Private + p.Shared
 }

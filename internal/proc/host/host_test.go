@@ -91,6 +91,10 @@ func TestMemoryLimitIsTheLeastAndNamesItsSource(t *testing.T) {
 		{files: noCgroups, want: Limit{Bytes: 1 << 30, Source: "the machine"}},
 		{files: noCgroups, env: env{"SLURM_MEM_PER_NODE": "0"}, want: Limit{Bytes: 1 << 30, Source: "the machine"}},
 		{files: slurmJob, want: Limit{Bytes: 4000000, Source: "the cgroup"}},
+		{files: files{
+			"proc/10/cgroup": "0::/job", "proc/10/mountinfo": "30 20 0:26 / /sys/fs/cgroup rw - cgroup2 cgroup2 rw",
+			"sys/fs/cgroup/job/memory.max": "max", "sys/fs/cgroup/job/memory.high": "7000000",
+		}, want: Limit{Bytes: 7000000, Source: "the cgroup's memory.high"}},
 		{files: wsl, want: Limit{Bytes: 6000000, Source: "the cgroup"}},
 		{files: container, env: env{"SLURM_MEM_PER_NODE": "100"}, want: Limit{Bytes: 5000000, Source: "the cgroup"}},
 		{files: container, env: env{"SLURM_MEM_PER_NODE": "2"}, want: Limit{Bytes: 2 << 20, Source: "Slurm"}},
@@ -114,17 +118,16 @@ func TestOnlyTheMachinesMemoryIsSharedWithItsSystem(t *testing.T) {
 
 func TestAProcessTreeCoversDescendantsAndNothingElse(t *testing.T) {
 	proc := files{"proc/14/stat": ""} // This one exits while it is read.
-	// Each process has used 30 ticks in user mode and 4 in the kernel, and has 7 resident pages of which 2 are shared.
+	// Each process has used 30 ticks in user mode and 4 in the kernel, and has 7 KiB resident after a peak of 10.
 	for pid, start := range map[int]string{10: "(impala) S 1", 11: "(odd) 1 name) R 10", 9: "(python) T 11", 13: "(other) S 1"} {
 		proc[fmt.Sprintf("proc/%d/stat", pid)] = fmt.Sprintf("%d %s 0 0 0 0 0 0 0 0 0 30 4%s", pid, start, strings.Repeat(" 0", 37))
-		proc[fmt.Sprintf("proc/%d/statm", pid)] = "100 7 2 0 0 0 0"
+		proc[fmt.Sprintf("proc/%d/status", pid)] = "VmHWM:\t10 kB\nVmRSS:\t7 kB\nRssFile:\t1 kB\nRssShmem:\t2 kB\n"
 	}
 	tree := ProcessTree{mountPoint: filepath.Join(proc.write(t), "proc"), root: 10}
-	private := 5 * os.Getpagesize()
 	want := []Process{
-		{PID: 10, Parent: 1, Name: "impala", State: 'S', Ticks: 34, Private: private},
-		{PID: 11, Parent: 10, Name: "odd) 1 name", State: 'R', Ticks: 34, Private: private, Branch: 11},
-		{PID: 9, Parent: 11, Name: "python", State: 'T', Ticks: 34, Private: private, Branch: 11},
+		{PID: 10, Parent: 1, Name: "impala", State: 'S', Ticks: 34, Private: 4096, Shared: 2048, Files: 1024, Released: 3072},
+		{PID: 11, Parent: 10, Name: "odd) 1 name", State: 'R', Ticks: 34, Private: 4096, Shared: 2048, Files: 1024, Released: 3072, Branch: 11},
+		{PID: 9, Parent: 11, Name: "python", State: 'T', Ticks: 34, Private: 4096, Shared: 2048, Files: 1024, Released: 3072, Branch: 11},
 	}
 	for range 2 { // The second snapshot skips what the first found unrelated.
 		if got := tree.Snapshot(); !slices.Equal(got, want) {

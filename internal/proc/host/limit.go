@@ -37,6 +37,7 @@ func memoryLimit(root string, getenv func(string) string, machine int) Limit {
 	consider(parseInt(getenv("SLURM_MEM_PER_CPU"))*parseInt(getenv("SLURM_CPUS_ON_NODE"))<<20, "Slurm")
 	for _, dir := range cgroupDirs(root, "memory") {
 		consider(parseInt(readText(dir, "memory.max")), "the cgroup")
+		consider(parseInt(readText(dir, "memory.high")), "the cgroup's memory.high") // above which the kernel stalls a process
 		consider(parseInt(readText(dir, "memory.limit_in_bytes")), "the cgroup")
 	}
 	return least

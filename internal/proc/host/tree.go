@@ -2,8 +2,13 @@ package host
 
 import "github.com/prometheus/procfs"
 
-// LearnerName is the name of the process of a further learner on the first one's host.
-const LearnerName = "impala-learner"
+// These are names of processes.
+const (
+	// LearnerName is that of a further learner on the first one's host.
+	LearnerName = "impala-learner"
+	// KeeperName is that of the process between a worker and its actor. See package child.
+	KeeperName = "env-keeper"
+)
 
 // Process is a snapshot of one process.
 type Process struct {
@@ -15,6 +20,10 @@ type Process struct {
 	Ticks int
 	// Private is the resident bytes that belong neither to a file nor to shared memory.
 	Private int
+	// Shared and Files are the other resident bytes, in full however many processes map them.
+	Shared, Files int
+	// Released is by how many bytes its resident set is below its peak.
+	Released int
 	// Branch is the pid of the root's child that this process is or descends from. It is 0 for the root.
 	// A further learner counts as a root too, so that its children are branches.
 	Branch int
@@ -45,7 +54,7 @@ func (t *ProcessTree) Snapshot() []Process {
 	}
 
 	var tree []Process
-	children := map[int][]Process{}
+	read, children := map[int]Process{}, map[int][]Process{}
 	unrelated := make(map[int]bool, len(all))
 	for _, entry := range all {
 		if t.unrelated[entry.PID] {
@@ -56,12 +65,19 @@ func (t *ProcessTree) Snapshot() []Process {
 		if err != nil {
 			continue // It has exited since the listing.
 		}
-		if p.PID == t.root {
+		read[p.PID] = p
+	}
+	for _, entry := range all {
+		p, found := read[entry.PID]
+		switch _, hasParent := read[p.Parent]; {
+		case !found:
+		case p.PID == t.root:
 			tree = append(tree, p)
-			continue
+		default:
+			children[p.Parent] = append(children[p.Parent], p)
+			// The walk below takes the descendants out again. One whose parent has just ended may yet be adopted.
+			unrelated[p.PID] = hasParent || t.unrelated[p.Parent] || p.Parent <= 1
 		}
-		children[p.Parent] = append(children[p.Parent], p)
-		unrelated[p.PID] = true // The walk below takes the descendants out again.
 	}
 
 	for i := 0; i < len(tree); i++ {
@@ -77,6 +93,9 @@ func (t *ProcessTree) Snapshot() []Process {
 		}
 	}
 	t.unrelated = unrelated
+	for i := range tree {
+		tree[i].readMemory(proc)
+	}
 	return tree
 }
 
@@ -85,16 +104,16 @@ func readProcess(p procfs.Proc) (Process, error) {
 	if err != nil {
 		return Process{}, err
 	}
-	memory, err := p.Statm()
+	return Process{PID: p.PID, Parent: stat.PPID, Name: stat.Comm, State: stat.State[0], Ticks: int(stat.UTime + stat.STime)}, nil
+}
+
+// readMemory leaves the sizes at 0 if the process has exited.
+func (p *Process) readMemory(proc procfs.FS) {
+	entry, err := proc.Proc(p.PID)
 	if err != nil {
-		return Process{}, err
+		return
 	}
-	return Process{
-		PID:     p.PID,
-		Parent:  stat.PPID,
-		Name:    stat.Comm,
-		State:   stat.State[0],
-		Ticks:   int(stat.UTime + stat.STime),
-		Private: int(memory.ResidentBytes() - memory.SHRBytes()),
-	}, nil
+	status, _ := entry.NewStatus()
+	p.Shared, p.Files, p.Released = int(status.RssShmem), int(status.RssFile), int(status.VmHWM-status.VmRSS)
+	p.Private = int(status.VmRSS) - p.Shared - p.Files
 }

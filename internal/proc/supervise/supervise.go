@@ -13,15 +13,10 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/impala/impala/internal/proc/child"
-	"github.com/impala/impala/internal/proc/host"
 )
 
-const (
-	// Grace is the time that an actor gets to close its envs at the end of a run.
-	Grace = 2 * time.Second
-	// replacementGrace is shorter, because an actor that is replaced for a leak goes on growing.
-	replacementGrace = 200 * time.Millisecond
-)
+// replacementGrace is short, because an actor that is replaced for a leak goes on growing.
+const replacementGrace = 200 * time.Millisecond
 
 // Actors is what is supervised. Its methods are called from a goroutine for each actor.
 type Actors interface {
@@ -50,6 +45,12 @@ type Options struct {
 	MaxRestarts int
 	// Timeout is the watchdog's. 0 turns the watchdog off.
 	Timeout time.Duration
+	// Grace is the time that an actor gets to close its envs at the end of a run.
+	Grace time.Duration
+	// Ending is closed when the run begins to stop. No actor is started after that.
+	Ending <-chan struct{}
+	// CleanUp is called with the pid of each actor that has ended before then.
+	CleanUp func(pid int)
 }
 
 // Supervisor keeps the actors running. Any goroutine may use it.
@@ -114,8 +115,11 @@ func (s *Supervisor) keepRunning(ctx context.Context, actor int) error {
 		select {
 		case <-ctx.Done():
 			return nil
+		case <-s.options.Ending:
+			return nil
 		case <-time.After(past.backoff()):
 		}
+		s.options.CleanUp(process.PID())
 		if reason := past.reasonToGiveUp(s.options.MaxRestarts); reason != "" {
 			return fmt.Errorf("actor %d %s, the last time with %w", actor, reason, end.cause)
 		}
@@ -132,7 +136,7 @@ func (s *Supervisor) watch(ctx context.Context, process *child.Process, a *attem
 	defer s.running.Delete(process.PID())
 	w := watchdog{
 		timeout:      timeout,
-		snapshot:     host.NewProcessTree(process.PID()).Snapshot,
+		snapshot:     process.Tree().Snapshot,
 		stepsAtStart: a.atStart.Steps,
 		steps:        a.atStart.Steps,
 	}
@@ -140,7 +144,7 @@ func (s *Supervisor) watch(ctx context.Context, process *child.Process, a *attem
 	for {
 		select {
 		case <-ctx.Done():
-			return exit{cause: process.Stop(Grace), external: true}
+			return exit{cause: process.Stop(s.options.Grace), external: true}
 		case reason := <-a.replace:
 			_ = process.Stop(replacementGrace) // The reason says more than the exit status.
 			return exit{cause: errors.New(reason), external: true}

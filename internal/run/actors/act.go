@@ -92,7 +92,7 @@ func (p *process) run(ctx context.Context, a *actor.Actor, envs run.EnvRange, ri
 	if err := p.arena.Err(); err != nil {
 		return err
 	}
-	env, err := run.OpenEnvs(ctx, p.env, envs)
+	env, err := run.OpenEnvs(ctx, p.env, p.Job.RawObservation, envs)
 	if err != nil {
 		return err
 	}

@@ -36,6 +36,9 @@ type Options struct {
 	Server       *inference.Server
 	ServerReader shm.Reader
 
+	// Ending is closed when the run begins to stop, which may be a save before its actors do.
+	Ending <-chan struct{}
+
 	Log       hclog.Logger
 	OnRestart func()
 	// Fail is called with any error that should end the run.
@@ -44,7 +47,20 @@ type Options struct {
 
 // Supervise keeps the actors and their server running, and the host within its budget, until ctx ends. When it returns, no actor is left.
 func Supervise(ctx context.Context, o Options) {
-	supervisor := supervise.New(processes{o}, supervise.Options{Count: o.Settings.Count, MaxRestarts: o.Settings.MaxRestarts, Timeout: o.Settings.Timeout})
+	memory := guard.New(o.Budget, o.Log)
+	orphansAreActors := !child.HasOthers() // An env's Spec may have started something for the whole run.
+	supervisor := supervise.New(processes{o}, supervise.Options{
+		Count: o.Settings.Count, MaxRestarts: o.Settings.MaxRestarts, Timeout: o.Settings.Timeout, Grace: Grace(o.Settings.CloseTimeout), Ending: o.Ending,
+		CleanUp: func(pid int) {
+			if orphansAreActors {
+				child.EndOrphans()
+			}
+			memory.GiveBack(pid)
+		},
+	})
+	if orphansAreActors || os.Getpid() == 1 {
+		memory.OnSnapshot = child.ReapOrphans
+	}
 	ctx, stopActors := context.WithCancel(ctx)
 	var helpers sync.WaitGroup
 	defer helpers.Wait()
@@ -57,7 +73,7 @@ func Supervise(ctx context.Context, o Options) {
 		})
 	}
 	helpers.Go(func() {
-		if err := guard.Run(ctx, o.Budget, supervisor); err != nil {
+		if err := memory.Run(ctx, supervisor); err != nil {
 			o.Fail(err)
 			stopActors() // at once, to leave room for the last save
 		}

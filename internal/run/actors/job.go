@@ -1,6 +1,8 @@
 package actors
 
 import (
+	"time"
+
 	"github.com/impala/impala/envs"
 	"github.com/impala/impala/internal/config"
 	"github.com/impala/impala/internal/nn/network"
@@ -12,14 +14,16 @@ import (
 
 // Job is what every actor of a host is told. All its values are resolved, so an actor works out no default.
 type Job struct {
-	EnvHCL      string
-	EnvSpec     envs.Spec
-	Model       network.Settings
-	UnrollSteps int
-	Extras      trajectory.Extras
-	Exploration exploration.Settings
-	Int8        bool
-	Served      bool // by an inference server
+	EnvHCL         string
+	EnvSpec        envs.Spec
+	RawObservation []envs.Field
+	CloseTimeout   time.Duration
+	Model          network.Settings
+	UnrollSteps    int
+	Extras         trajectory.Extras
+	Exploration    exploration.Settings
+	Int8           bool
+	Served         bool // by an inference server
 
 	Schedule      string
 	LagUpdates    int
@@ -31,19 +35,21 @@ type Job struct {
 // NewJob picks from a spec what its actors need. heapBytes is what the plan allows each of them on the Go heap.
 func NewJob(s *run.Spec, heapBytes int) Job {
 	return Job{
-		EnvHCL:        s.Env.HCL,
-		EnvSpec:       s.Env.Spec,
-		Model:         s.Config.Model,
-		UnrollSteps:   s.Policy.Layout.T,
-		Extras:        s.Policy.Layout.Extras,
-		Exploration:   s.Policy.Exploration,
-		Int8:          s.Policy.Int8,
-		Served:        s.Inference != nil,
-		Schedule:      s.Config.Learner.Schedule,
-		LagUpdates:    s.Config.Learner.Lag,
-		Ring:          s.Ring,
-		WeightReaders: s.WeightReaders(),
-		HeapBytes:     heapBytes,
+		EnvHCL:         s.Env.HCL,
+		EnvSpec:        s.Env.Spec,
+		RawObservation: s.Env.RawSpec.Observation,
+		CloseTimeout:   s.Config.Actors.CloseTimeout,
+		Model:          s.Config.Model,
+		UnrollSteps:    s.Policy.Layout.T,
+		Extras:         s.Policy.Layout.Extras,
+		Exploration:    s.Policy.Exploration,
+		Int8:           s.Policy.Int8,
+		Served:         s.Inference != nil,
+		Schedule:       s.Config.Learner.Schedule,
+		LagUpdates:     s.Config.Learner.Lag,
+		Ring:           s.Ring,
+		WeightReaders:  s.WeightReaders(),
+		HeapBytes:      heapBytes,
 	}
 }
 
@@ -58,7 +64,7 @@ func (j Job) policy() (run.Policy, error) {
 
 // env decodes the spec's env block in the actor's process.
 func (j Job) env() (config.Env, error) {
-	c, err := config.LoadNode(j.EnvHCL, nil)
+	c, err := config.LoadNode(j.EnvHCL, []string{"actors.close_timeout=" + j.CloseTimeout.String()})
 	if err != nil {
 		return config.Env{}, err
 	}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/impala/impala/envs"
+	"github.com/impala/impala/internal/base/arena"
 	"github.com/impala/impala/internal/base/rng"
 	"github.com/impala/impala/internal/envkit/autoreset"
 	"github.com/impala/impala/internal/envkit/family"
@@ -16,6 +17,7 @@ import (
 	"github.com/impala/impala/internal/proc/guard"
 	"github.com/impala/impala/internal/rollout/trajectory"
 	"github.com/impala/impala/internal/run"
+	"github.com/impala/impala/internal/run/plan"
 )
 
 // Report is what a check has seen.
@@ -69,8 +71,14 @@ type Memory struct {
 // Run plays the envs of one actor for about so long.
 func Run(ctx context.Context, spec *run.Spec, duration time.Duration) (_ *Report, err error) {
 	n := spec.Actors.EnvsEach
+	budget := plan.Playing(spec, 1, n, arena.Product(2, n, spec.Policy.Layout.WithUnroll(1).Bytes))
+	if err := plan.CheckPlaying(spec, budget, fmt.Sprintf("a check of one actor's %d envs (actors.envs)", n)); err != nil {
+		return nil, err
+	}
+	ctx, release := guard.Within(ctx, budget)
+	defer release()
 	before := inEnvs(spec)
-	env, err := run.OpenEnvs(ctx, spec.Config.Env, run.EnvRange{Count: n, Seed: uint64(spec.Config.Seed)})
+	env, err := run.OpenEnvs(ctx, spec.Config.Env, spec.Env.RawSpec.Observation, run.EnvRange{Count: n, Seed: uint64(spec.Config.Seed)})
 	if err != nil {
 		return nil, err
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/impala/impala/internal/base/arena"
 	"github.com/impala/impala/internal/nn/cpu"
 	"github.com/impala/impala/internal/nn/network"
+	"github.com/impala/impala/internal/proc/guard"
 	"github.com/impala/impala/internal/rollout/trajectory"
 	"github.com/impala/impala/internal/run"
 	"github.com/impala/impala/internal/run/saved"
@@ -59,9 +60,6 @@ func Evaluate(ctx context.Context, from saved.Choice, o Options) (Result, error)
 		return Result{}, err
 	}
 	result, err := evaluate(ctx, spec, f, o)
-	if ctx.Err() != nil { // the signal may have ended the env's own processes as well
-		return Result{}, context.Cause(ctx)
-	}
 	result.Origin = origin
 	return result, err
 }
@@ -74,6 +72,17 @@ func evaluate(ctx context.Context, spec *run.Spec, f *checkpoint.File, o Options
 		return Result{}, err
 	}
 	p := newPlayer(spec, weights, o.Greedy)
+	fitting, budget, err := p.fit(spec, cmp.Or(o.CPUs, spec.Host.CPUs))
+	if err != nil {
+		return Result{}, err
+	}
+	ctx, release := guard.Within(ctx, budget)
+	defer release()
+	defer func() {
+		if ctx.Err() != nil { // The guard or a signal may have ended the env's own processes as well.
+			err = context.Cause(ctx)
+		}
+	}()
 	total := o.Episodes
 	if o.GIF != "" {
 		total += o.GIFEpisodes
@@ -91,8 +100,7 @@ func evaluate(ctx context.Context, spec *run.Spec, f *checkpoint.File, o Options
 			return Result{}, err
 		}
 	}
-	threads := min(cmp.Or(o.CPUs, spec.Host.CPUs), p.vectorsThatFit(spec.Host.Memory.Bytes))
-	episodes, err := p.playAll(ctx, o.Episodes, threads)
+	episodes, err := p.playAll(ctx, o.Episodes, fitting)
 	if err != nil {
 		return Result{}, err
 	}

@@ -47,13 +47,13 @@ func newPlayer(spec *run.Spec, weights run.LocalWeights, greedy bool) player {
 	}
 }
 
-// playAll cuts the envs into vectors that are no larger than in training, and plays one on each thread at a time.
-func (p player) playAll(ctx context.Context, total, threads int) ([]trajectory.Episode, error) {
+// playAll cuts the envs into vectors, and plays one on each thread at a time.
+func (p player) playAll(ctx context.Context, total int, s size) ([]trajectory.Episode, error) {
 	episodes := make([]trajectory.Episode, total)
 	n := min(total, Envs)
-	vectors := min(n, arena.Align(arena.CeilDiv(n, p.config.Actors.Envs), threads))
+	vectors := min(n, arena.Align(arena.CeilDiv(n, s.envsEach), s.threads))
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(threads)
+	group.SetLimit(s.threads)
 	for v := 0; v < vectors && ctx.Err() == nil; v++ {
 		first, end := v*n/vectors, (v+1)*n/vectors
 		group.Go(func() error {
@@ -71,18 +71,6 @@ func (p player) playAll(ctx context.Context, total, threads int) ([]trajectory.E
 	return episodes, group.Wait()
 }
 
-// vectorsThatFit returns how many take half of a host's memory, since a run may be going on beside them.
-func (p player) vectorsThatFit(hostBytes int) int {
-	n := p.config.Actors.Envs
-	a := arena.Counting()
-	p.policy.NewActor(a, run.EnvRange{Count: n})
-	bytes := arena.Sum(p.env.Bytes(n), p.policy.GraphBytes(n), arena.Product(n, p.policy.Layout.Bytes))
-	for _, item := range a.Items() {
-		bytes = arena.Sum(bytes, item.Bytes)
-	}
-	return max(1, min(hostBytes/2/bytes, Envs))
-}
-
 // play runs an ordinary actor for n envs until they have played so many episodes, and returns each env's.
 func (p player) play(ctx context.Context, first, n, episodes int) (_ [][]trajectory.Episode, err error) {
 	a := arena.New()
@@ -96,7 +84,7 @@ func (p player) play(ctx context.Context, first, n, episodes int) (_ [][]traject
 
 	envConfig := p.config.Env
 	envConfig.Settings = p.family
-	env, err := run.OpenEnvs(ctx, envConfig, envRange)
+	env, err := run.OpenEnvs(ctx, envConfig, p.env.RawSpec.Observation, envRange)
 	if setting, ok := errors.AsType[*envs.SettingError](err); ok {
 		return nil, run.EnvError(p.config, setting)
 	}

@@ -67,7 +67,7 @@ func (s *Stages) playSample(ctx context.Context) (err error) {
 	if err := s.initialize(ctx, converter, params); err != nil {
 		return err
 	}
-	s.env, err = run.OpenEnvs(ctx, s.spec.Config.Env, s.envRange)
+	s.env, err = run.OpenEnvs(ctx, s.spec.Config.Env, s.spec.Env.RawSpec.Observation, s.envRange)
 	if err != nil {
 		return err
 	}

@@ -12,12 +12,12 @@ import (
 	"github.com/impala/impala/internal/cluster/group"
 	"github.com/impala/impala/internal/proc/child"
 	"github.com/impala/impala/internal/proc/host"
-	"github.com/impala/impala/internal/proc/supervise"
+	"github.com/impala/impala/internal/run/actors"
 	"github.com/impala/impala/internal/run/version"
 )
 
-// learnerGrace is the time that a learner on this host gets to end its own actors.
-const learnerGrace = supervise.Grace + 3*time.Second
+// learnerGrace is the time that a learner on this host gets to end, after its actors have.
+const learnerGrace = 3 * time.Second
 
 // openPort takes calls until closePort. With several learners it waits for the others, starting those that are to be
 // on this host, and gives them this one's state.
@@ -93,7 +93,7 @@ func (s *session) startLearner(ctx context.Context, rank int, fail func(error)) 
 		case <-process.Exited():
 			fail(fmt.Errorf("%w: learner %d has ended: %w", group.ErrLost, rank, process.Wait()))
 		case <-ctx.Done():
-			_ = process.Stop(learnerGrace) // The run's own cause says more.
+			_ = process.Stop(actors.Grace(s.spec.Config.Actors.CloseTimeout) + learnerGrace) // The run's own cause says more.
 		}
 	})
 	return nil

@@ -126,6 +126,7 @@ func (m *member) startActing(ctx context.Context, fail func(error), countRestart
 		Weights:      m.weights,
 		Server:       m.inference,
 		ServerReader: m.weights.Reader(m.spec.InferenceReader()),
+		Ending:       ctx.Done(),
 		Log:          m.log,
 		OnRestart:    func() { countRestarts(1) },
 		Fail:         fail,

@@ -31,7 +31,7 @@ func TestAWholeRoundOfPPOAllocatesNothing(t *testing.T) {
 	recorder.Attach(io.Discard, io.Discard)
 
 	envRange := run.EnvRange{Count: spec.Actors.EnvsEach, Seed: 1}
-	env, err := run.OpenEnvs(t.Context(), spec.Config.Env, envRange)
+	env, err := run.OpenEnvs(t.Context(), spec.Config.Env, spec.Env.RawSpec.Observation, envRange)
 	testkit.Must(t, err)
 	actor := spec.Policy.NewActor(testkit.Arena(t), envRange)
 	actorWeights := schedule.ActorWeights{Schedule: spec.Schedule, Reader: weights.Reader(0), Ring: producers[0]}

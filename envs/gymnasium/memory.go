@@ -1,0 +1,106 @@
+package gymnasium
+
+import (
+	"context"
+
+	"github.com/impala/impala/internal/base/arena"
+	"github.com/impala/impala/internal/proc/host"
+)
+
+// steppingBytes allows for the objects, and for the pages of libraries, that only a worker's own loop needs.
+const steppingBytes = 1 << 20
+
+// minInstanceBytes is what a second instance may find room for in the first one's pages, which further ones will not.
+const minInstanceBytes = 128 << 10
+
+// footprint is the bytes that a probe takes at one moment, with all that it has started.
+type footprint struct {
+	own       int // which no other worker can share
+	keeper    int // a part of that
+	libraries int
+	released  int // the most that one of its processes has given back since its peak
+	resident  int // summed over its processes
+}
+
+func readFootprint(tree *host.ProcessTree, files *host.MemoryFiles) (f footprint) {
+	processes := tree.Snapshot()
+	libraries := map[string]int{} // by the program
+	for i, p := range processes {
+		pss := host.ReadPSS(p.PID)
+		f.own += pss.Private + pss.Shared
+		f.released = max(f.released, p.Released)
+		f.resident += p.Private + p.Shared + p.Files
+		if p.Name == host.KeeperName { // whose program is this one
+			f.keeper = pss.Private
+		} else {
+			libraries[p.Name] = max(libraries[p.Name], p.Files)
+		}
+		processes[i].Branch = processes[0].PID
+	}
+	for _, bytes := range libraries {
+		f.libraries += bytes
+	}
+	for _, bytes := range files.Poll(processes) {
+		f.own += bytes
+	}
+	return f
+}
+
+// cost is the bytes that a worker takes once, and for each of its instances.
+type cost struct{ worker, instance int }
+
+// costOf splits what a probe takes with one instance.
+func costOf(withOne, instance int) cost {
+	return cost{worker: max(withOne-instance, 0), instance: instance}
+}
+
+// memory is what a probe has found.
+type memory struct {
+	cost
+	libraries int
+	probe     int  // the most that the probe itself has taken
+	resident  cost // if each process counted its shared pages in full
+}
+
+// measure tells what a worker takes once from what each instance does, by having the probe make a second one. Where
+// that is not possible or not needed, all but the first instance's imports count as its own.
+func (c *config) measure(ctx context.Context, w *probe) (m memory) {
+	first := w.footprint
+	if first.own == 0 { // The system has no /proc, so the worker's own figures must do.
+		first.own = w.Memory.Worker + w.Memory.Instance
+	}
+	last := first
+	instance := max(first.own-first.keeper-w.Memory.Worker, 0)
+	residentInstance := max(first.resident-first.libraries-w.Memory.Worker, instance)
+
+	sharesWorker := c.Workers > 0 && (c.around.EnvsEach == 0 || c.around.EnvsEach > c.Workers)
+	if sharesWorker && 2*first.own+first.libraries < c.memoryLimit() && w.ask(ctx, &struct{}{}) {
+		if second := w.footprint; second.own > 0 {
+			instance = max(second.own-first.own, min(instance, minInstanceBytes))
+			residentInstance = max(second.resident-first.resident, instance)
+			last = second
+		}
+	}
+	m.cost, m.resident = costOf(first.own, instance), costOf(first.resident, residentInstance)
+	m.worker += last.released + steppingBytes
+	m.resident.worker += last.released + 2*steppingBytes
+	m.libraries = last.libraries + steppingBytes
+	m.probe = arena.Sum(last.own, last.released, steppingBytes, m.libraries)
+	return m
+}
+
+func (c *config) memoryLimit() int {
+	if c.around.MemoryLimit > 0 {
+		return min(c.around.MemoryLimit, host.MemoryLimit().Bytes)
+	}
+	return host.MemoryLimit().Bytes
+}
+
+// ResidentBytes implements family.ResidentEstimator.
+func (c *config) ResidentBytes(instances int) int {
+	workers := instances
+	if c.Workers > 0 {
+		workers = min(instances, c.Workers)
+	}
+	return arena.Sum(arena.Product(workers, c.resident.worker), arena.Product(instances, c.resident.instance))
+}
