@@ -212,26 +212,18 @@ func TestASignalSavesAndLeavesNoProcess(t *testing.T) {
 }
 
 func TestASignalEndsARunWhoseEnvsHang(t *testing.T) {
-	r := train(t, t.TempDir(), "env=faulty", "env.fault=hang")
+	r := train(t, t.TempDir(), "env=faulty", "env.fault=hang", "actors.close_timeout=500ms")
 	r.actors()
 	r.interrupt(r.cmd.Process.Pid, syscall.SIGTERM)
+	r.awaitLog("up to 4 envs were not closed in time")
 }
 
-func TestWithItsLogBlockedARunStillSavesAndASecondCtrlCEndsIt(t *testing.T) {
-	unread, log, err := os.Pipe()
-	testkit.Must(t, err)
-	defer log.Close()
-	defer unread.Close()
-	r := prepare(t, t.TempDir())
-	r.cmd.Stderr = log
-	r.start().awaitUpdates(5)
-	go func() { _, _ = log.Write(make([]byte, 16<<20)) }() // keeps the pipe full until it is closed
-	_, err = io.CopyN(io.Discard, unread, 1<<20)
-	testkit.Must(t, err)
-
-	testkit.Must(t, r.cmd.Process.Signal(syscall.SIGTERM))
-	eventually(t, "it saves", func() bool { return len(r.checkpoints()) > 0 })
-	time.Sleep(time.Second) // a signal soon after another counts as the same one
+func TestASecondCtrlCEndsARunThatIsStillClosingItsEnvs(t *testing.T) {
+	r := train(t, t.TempDir(), "env=faulty", "env.fault=hang", "actors.close_timeout=2s")
+	r.actors()
+	r.signal(syscall.SIGTERM)
+	r.awaitLog("saved")
+	time.Sleep(200 * time.Millisecond) // a signal soon after another counts as the same one
 	r.end(r.cmd.Process.Pid, syscall.SIGINT, 128+int(syscall.SIGINT))
 }
 

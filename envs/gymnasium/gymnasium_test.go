@@ -82,7 +82,7 @@ func TestWorkersShareTheInstancesAndCloseThem(t *testing.T) {
 			c := load(t, "id = \"zoo:Plain-v0\"\nworkers = %d\nkwargs = {closed = %q}", workers, closed) // first, since it may skip
 			t.Cleanup(func() {
 				marks, _ := os.ReadFile(closed)
-				equal(t, "the probe and three instances are closed", string(marks), "xxxx")
+				equal(t, "the probe's instances and three more are closed", len(marks), fmt.Sprint(1+min(workers, 1)+3))
 			})
 			s := testkit.Open(t, c, 4, 5, 1<<63|6)
 			pids, seeds := map[float64]bool{}, []float64{}

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"runtime/debug"
 	"slices"
 
 	"github.com/hashicorp/go-hclog"
@@ -17,6 +18,7 @@ import (
 	"github.com/impala/impala/internal/cli/progress"
 	"github.com/impala/impala/internal/config"
 	"github.com/impala/impala/internal/proc/child"
+	"github.com/impala/impala/internal/proc/host"
 	"github.com/impala/impala/internal/run/actors"
 	"github.com/impala/impala/internal/run/saved"
 	"github.com/impala/impala/internal/run/train"
@@ -35,6 +37,11 @@ const (
 // Main runs the command in args, and returns the exit status. It is the last thing that a process does.
 func Main(args []string) int {
 	log := openLogs(logFormatIn(args))
+	defer log.outlet.Flush()
+	if err := host.CheckRoom(host.Room{OwnThreads: host.ProcessThreads}); err != nil {
+		log.fail(fmt.Errorf("this host: %w", err), badUsage, "")
+		return badUsage
+	}
 	root := rootCommand(log.display)
 	root.SetArgs(args)
 	command, err := root.ExecuteContextC(hclog.WithContext(context.Background(), log.Logger))
@@ -113,9 +120,11 @@ func action(work func(ctx context.Context, out io.Writer, args []string) error) 
 	return func(cmd *cobra.Command, args []string) error {
 		ctx, release := untilSignal(cmd.Context())
 		defer release()
+		// Go would end a crash with the status 2, which a scheduler takes for a mistake that no retry can mend.
+		debug.SetTraceback("crash")
 		child.Adopt()
 		defer child.EndOrphans()
-		if err := work(ctx, cmd.OutOrStdout(), args); err != nil {
+		if err := work(ctx, interruptible{ctx: ctx, out: cmd.OutOrStdout()}, args); err != nil {
 			return actionError{err}
 		}
 		return nil

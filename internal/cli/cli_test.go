@@ -1,11 +1,16 @@
 package cli
 
 import (
+	"fmt"
+	"os"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
 
 	"github.com/spf13/cobra"
+
+	"github.com/impala/impala/internal/testkit"
 )
 
 func TestEveryCommandHasExamplesThatParse(t *testing.T) {
@@ -32,4 +37,14 @@ func TestEveryCommandHasExamplesThatParse(t *testing.T) {
 		}
 	}
 	visit(rootCommand(nil))
+}
+
+func TestAFileThatIsTooLargeIsNotParsed(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "a.hcl")
+	for text, want := range map[string]string{strings.Repeat("#", 1<<20+1): "over 1 MiB", strings.Repeat("a = [\n", 31_000): "over 120000 words"} {
+		testkit.Must(t, os.WriteFile(path, []byte(text), 0o644))
+		if _, err := readConfig(path); !strings.Contains(fmt.Sprint(err), want) {
+			t.Errorf("got %v, want %s", err, want)
+		}
+	}
 }

@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"regexp"
 
 	"github.com/hashicorp/go-hclog"
 	"github.com/spf13/cobra"
@@ -22,6 +23,11 @@ import (
 
 // maxConfigBytes keeps a wrong path, such as a checkpoint's, from being parsed.
 const maxConfigBytes = 1 << 20
+
+// maxConfigTokens bounds the parser's memory, which is a few hundred bytes for each.
+const maxConfigTokens = 120_000
+
+var tokenPattern = regexp.MustCompile(`[\w.]+|[^ \t\r\x00]`)
 
 // configFlags are -c and --set.
 type configFlags struct {
@@ -91,6 +97,9 @@ func readConfig(path string) ([]byte, error) {
 	text, err := io.ReadAll(io.LimitReader(file, maxConfigBytes+1))
 	if len(text) > maxConfigBytes {
 		return nil, errors.New("the file is over 1 MiB, which is too large for a config")
+	}
+	if len(tokenPattern.FindAllIndex(text, maxConfigTokens+1)) > maxConfigTokens {
+		return nil, fmt.Errorf("the file has over %d words, marks and lines, which is too many for a config", maxConfigTokens)
 	}
 	return text, err
 }

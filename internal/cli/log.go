@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bufio"
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -14,6 +15,7 @@ import (
 	"github.com/spf13/pflag"
 	"google.golang.org/grpc/grpclog"
 
+	"github.com/impala/impala/internal/base/outlet"
 	"github.com/impala/impala/internal/base/suggest"
 	"github.com/impala/impala/internal/cli/progress"
 )
@@ -61,21 +63,35 @@ func logFormatIn(args []string) logFormat {
 // logs is standard error.
 type logs struct {
 	hclog.Logger
+	outlet  *outlet.Outlet
 	display *progress.Display
 	format  logFormat
 	drain   func() // waits for the redirected lines that are on their way
 }
 
 func openLogs(format logFormat) *logs {
-	l := &logs{display: progress.New(os.Stderr), format: format, drain: func() {}}
-	if format == textLogs {
-		l.Logger = hclog.New(&hclog.LoggerOptions{Output: l.display, TimeFormat: "2006-01-02T15:04:05"})
-		return l
+	l := &logs{outlet: outlet.New(os.Stderr, format.warning), format: format, drain: func() {}}
+	l.display = progress.New(os.Stderr, l.outlet)
+	l.Logger = format.logger(l.display)
+	if format == jsonLogs {
+		l.display.LogsOnly()
+		l.redirectStderr(l.Named("stderr"))
 	}
-	l.display.LogsOnly()
-	l.Logger = hclog.New(&hclog.LoggerOptions{Output: l.display, JSONFormat: true})
-	l.redirectStderr(l.Named("stderr"))
 	return l
+}
+
+func (f logFormat) logger(out io.Writer) hclog.Logger {
+	if f == jsonLogs {
+		return hclog.New(&hclog.LoggerOptions{Output: out, JSONFormat: true})
+	}
+	return hclog.New(&hclog.LoggerOptions{Output: out, TimeFormat: "2006-01-02T15:04:05"})
+}
+
+// warning returns a line of the log.
+func (f logFormat) warning(text string) []byte {
+	var line bytes.Buffer
+	f.logger(&line).Warn(text)
+	return line.Bytes()
 }
 
 // redirectStderr logs what Go code in this process prints by itself, as an env does in `impala eval`. The

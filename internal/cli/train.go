@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 	"github.com/hashicorp/go-hclog"
 	"github.com/spf13/cobra"
 
+	"github.com/impala/impala/internal/base/outlet"
 	"github.com/impala/impala/internal/cli/progress"
 	"github.com/impala/impala/internal/run/train"
 )
@@ -41,9 +43,14 @@ func trainCommand(display *progress.Display) *cobra.Command {
 			result, err := train.Train(ctx, spec, options)
 			display.LogsOnly()
 			if result.Dir != "" {
-				printResult(out, result)
-				watcher.Summarize(out, result.Line)
-				printNext(out, result, options)
+				var report bytes.Buffer
+				printResult(&report, result)
+				watcher.Summarize(&report, result.Line)
+				printNext(&report, result, options)
+				// The run must end even if nobody reads this. summary.json has it too.
+				unread := outlet.New(out, nil)
+				_, _ = report.WriteTo(unread) // An outlet never fails.
+				unread.Flush()
 			}
 			return err
 		}),

@@ -87,7 +87,7 @@ func TestMistakesInAFile(t *testing.T) {
 		minimal + "learner { seed = 1 }":                "outside all blocks",
 		minimal + "learner = 1":                         "it is a block",
 		minimal + "steps = null":                        "must be a whole number, not null",
-		minimal + "steps = 1e99999999":                  "steps cannot be as large as",
+		minimal + "steps = 1e999":                       "steps cannot be as large as",
 		minimal + "target_return = 1/0":                 "must be a number",
 		minimal + "steps = max(1, 2)":                   "must be a plain value",
 		minimal + `optimizer "rmsprop" { beta1 = 0.5 }`: `unknown setting "optimizer.beta1"`,

@@ -180,7 +180,14 @@ func (c *Config) checkActors(refuse refuseFunc) {
 	}
 }
 
+// maxLayers keeps the planning of a network's memory quick.
+const maxLayers = 1000
+
 func (c *Config) checkModel(refuse refuseFunc) {
+	if n := len(c.Model.Hidden) + len(c.Model.Channels); n > maxLayers {
+		refuse("model.hidden", fmt.Sprintf("a model may have at most %d layers, with those of model.channels, not %d", maxLayers, n))
+		return
+	}
 	if err := c.Model.CheckTorso(); err != nil {
 		refuse(err.Key, err.Problem)
 	}

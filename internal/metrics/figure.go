@@ -16,11 +16,13 @@ type Figure struct {
 	Value         float64
 }
 
+var lineFields = reflect.VisibleFields(reflect.TypeFor[Line]())
+
 // Figures returns each number that the line has, except its time. The bottleneck becomes a 0 or a 1
 // for each of its values.
 func (l Line) Figures() (figures []Figure) {
 	line := reflect.ValueOf(l)
-	for _, field := range reflect.VisibleFields(line.Type()) {
+	for _, field := range lineFields {
 		tag := field.Tag
 		value := reflect.Indirect(line.FieldByIndex(field.Index))
 		if tag.Get("group") != "" && value.IsValid() {

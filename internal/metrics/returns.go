@@ -2,29 +2,40 @@ package metrics
 
 import (
 	"bufio"
-	"fmt"
+	"bytes"
 	"io"
-	"strings"
+	"strconv"
 
 	"github.com/impala/impala/internal/rollout/trajectory"
 )
 
-// ReadReturns gives see the step of each episode in episodes.csv, and return_mean as it stood then. It
-// stops where the file is thinned, or is torn.
+// ParseRow reads a row of episodes.csv, whose cells a spreadsheet may have quoted.
+func ParseRow(row []byte) (step int64, e trajectory.Episode, whole bool) {
+	next := func() string {
+		var cell []byte
+		cell, row, _ = bytes.Cut(row, []byte(","))
+		return string(bytes.Trim(cell, "\" \r\n"))
+	}
+	step, errOfStep := strconv.ParseInt(next(), 10, 64)
+	episodeReturn, errOfReturn := strconv.ParseFloat(next(), 64)
+	length, errOfLength := strconv.ParseInt(next(), 10, 64)
+	whole = errOfStep == nil && errOfReturn == nil && errOfLength == nil && step >= 0 && len(row) == 0
+	return step, trajectory.Episode{Return: episodeReturn, Length: length}, whole
+}
+
+// ReadReturns gives see the step of each episode in episodes.csv, and return_mean as it stood then. It passes over
+// damaged rows, and stops where the file is thinned, or is torn.
 func ReadReturns(episodes io.Reader, see func(step int64, mean float64)) {
 	rows := bufio.NewReader(episodes)
-	if header, _ := rows.ReadSlice('\n'); string(header) != EpisodesHeader {
-		return
-	}
 	for r := new(recent); r.total < maxUnsampledEpisodes; {
-		var step int64
-		var e trajectory.Episode
-		row, _ := rows.ReadSlice('\n')
-		if _, err := fmt.Sscanf(string(row), "%d,%g,%d", &step, &e.Return, &e.Length); err != nil || !strings.HasSuffix(string(row), "\n") {
+		row, err := rows.ReadBytes('\n')
+		if err != nil {
 			return
 		}
-		r.add(e)
-		returns, _ := r.sums()
-		see(step, returns/float64(r.len()))
+		if step, e, whole := ParseRow(row); whole {
+			r.add(e)
+			returns, _ := r.sums()
+			see(step, returns/float64(r.len()))
+		}
 	}
 }

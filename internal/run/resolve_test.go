@@ -124,7 +124,7 @@ func TestANodeFitsItsOwnActors(t *testing.T) {
 		override string
 		cpus     int
 		want     string
-	}{{"actors.count=0", 2, "{2 16 float32 local 10 1m0s}"}, {"actors.count=5", 16, "{16 2 float32 local 10 1m0s}"}, {"seed=2", 128, "{128 1 float32 local 10 1m0s}"}, {"actors.envs=8", 64, "{12 8 float32 local 10 1m0s}"}} {
+	}{{"actors.count=0", 2, "{2 16 float32 local 10 1m0s 8s}"}, {"actors.count=5", 16, "{16 2 float32 local 10 1m0s 8s}"}, {"seed=2", 128, "{128 1 float32 local 10 1m0s 8s}"}, {"actors.envs=8", 64, "{12 8 float32 local 10 1m0s 8s}"}} {
 		node := resolveNode(t, "cluster.listen=:0 memory.limit=1GB "+c.override, c.cpus).Config
 		if fmt.Sprint(node.Actors) != c.want || node.Memory.Limit != 0 {
 			t.Errorf("%+v gives %+v and %+v", c, node.Actors, node.Memory)

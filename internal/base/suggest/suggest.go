@@ -13,6 +13,9 @@ func Nearest(typed string, names []string) (nearest string, found bool) {
 	const threshold = 0.55
 	best := threshold
 	for _, name := range names {
+		if len(typed) > 100*len(name) { // It is no typo, and would take long to compare.
+			continue
+		}
 		if score := levenshtein.Match(strings.ToLower(typed), name, nil); score > best {
 			nearest = name
 			best = score

@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -37,6 +38,7 @@ PreemptType=preempt/partition_prio
 PreemptMode=REQUEUE
 KillWait=10
 GresTypes=gpu
+Licenses=simulator:4
 %[4]s
 PartitionName=DEFAULT Nodes=ALL PriorityTier=1
 PartitionName=requeue Default=YES PreemptMode=REQUEUE
@@ -59,13 +61,14 @@ func needSlurm(t *testing.T) {
 	}
 }
 
-func startSlurm(t *testing.T, nodes int) cluster {
+func startSlurm(t *testing.T, nodes int, settings ...string) cluster {
 	c := cluster{newSite(t)}
 	c.env = append(c.env, "SLURM_CONF="+c.path("slurm.conf"))
 	host, err := os.Hostname()
 	testkit.Must(t, err)
 	host, _, _ = strings.Cut(host, ".")
 	var lines strings.Builder
+	fmt.Fprintln(&lines, strings.Join(settings, "\n"))
 	for n := 1; n <= nodes; n++ {
 		fmt.Fprintf(&lines, "NodeName=n%d NodeHostname=%s NodeAddr=127.0.0.1 Port=%d CPUs=2 RealMemory=4096 Gres=gpu:toy:1\n", n, host, freePort(t))
 	}
@@ -115,7 +118,13 @@ func (c cluster) launchArgs(out string, args ...string) []string {
 
 func (c cluster) launch(out string, args ...string) job {
 	c.t.Helper()
-	said := c.run("impala", c.launchArgs(out, args...)...)
+	return c.launchWith(nil, out, args...)
+}
+
+// launchWith launches with some more variables in the environment.
+func (c cluster) launchWith(variables []string, out string, args ...string) job {
+	c.t.Helper()
+	said := c.run("env", slices.Concat(variables, []string{"impala"}, c.launchArgs(out, args...))...)
 	j := job{cluster: c, id: strings.TrimSpace(read(c.dir, out, "job.id")), folder: c.path(out)}
 	if want := fmt.Sprintf("submitted the job %s, in %s", j.id, j.folder); said != want {
 		c.t.Fatalf("it printed %q, want %q", said, want)

@@ -35,6 +35,8 @@ type Request struct {
 	GPUs        int // of each learner's node; 0 is those that learner.device needs
 	ExtraMemory int // bytes for each node, on top of its plan and the headroom
 	Grace       time.Duration
+
+	sumsResidentSets bool // the scheduler holds a node to that sum
 }
 
 // sized is a request's config, fitted to its nodes.
@@ -238,7 +240,11 @@ func (r Request) size(ctx context.Context, c *config.Config, helperBytes int) (*
 // own processes and for files that are not yet written out, which count against a cgroup too.
 func (r Request) node(p *plan.Plan, cpus, helperBytes int) node {
 	const fixedBytes, unitBytes = 256 << 20, 64 << 20
-	bytes := arena.Sum(p.HostBytes, p.HostBytes/4, fixedBytes, helperBytes, r.ExtraMemory)
+	counted := p.HostBytes
+	if r.sumsResidentSets {
+		counted = p.SummedResidentBytes()
+	}
+	bytes := arena.Sum(counted, p.HostBytes/4, fixedBytes, helperBytes, r.ExtraMemory)
 	return node{CPUs: cpus, Actors: p.Actors(), Planned: arena.Size(p.HostBytes), MiB: arena.Align(bytes, unitBytes) >> 20}
 }
 

@@ -56,6 +56,7 @@ type script struct {
 	Restarts                 bool // the run has several learners, and is started again if one is lost
 	Binary, Work             string
 	Dir                      string
+	Variables                []variable
 	OwnLog                   bool // no directive can name the log
 	NeedsEveryNode           bool // the learner would wait for ever for the envs of a node that has failed
 	Config                   string
@@ -91,6 +92,9 @@ func (s Slurm) Launch(ctx context.Context, out io.Writer) error {
 		if err := run.Setup(ctx, c, s.Wheels); err != nil {
 			return err
 		}
+	}
+	if s.sumsResidentSets = sumsResidentSets(askSlurm(ctx, "scontrol", "show", "config")); s.sumsResidentSets {
+		hclog.FromContext(ctx).Info("this site counts a shared page once for each process (OverMemoryKill), so the job asks for more than its plan")
 	}
 	size, err := s.size(ctx, c, (learnerNodes(c)+s.ActorNodes)*srunBytes)
 	if err != nil {
@@ -172,6 +176,11 @@ func (s Slurm) directives() (c userDirectives, problems config.Problems) {
 	return c, problems
 }
 
+// isOfTheWholeJob reports whether Slurm takes a directive only in the first part of a heterogeneous job.
+func isOfTheWholeJob(d directive) bool {
+	return slices.Contains([]string{"--licenses", "-L", "--bb", "--bbf"}, d.option)
+}
+
 // program returns the absolute path of the job's program.
 func (s Slurm) program() (string, error) {
 	if s.Binary == "" {
@@ -209,6 +218,7 @@ func (s Slurm) scripts(size *sized, extra userDirectives) ([]script, error) {
 			Learner: size.learner, Actor: size.actor, ActorNodes: s.ActorNodes, NeedsEveryNode: v.config.Schedule().AssignsEnvs(),
 			LearnerNodes: size.learnerNodes, Restarts: v.config.Learner.Count > 1,
 			Binary: s.Binary, Work: work, Dir: filepath.Join(top, v.label),
+			Variables: neededVariables(slices.Concat(extra.job, extra.learner)),
 		}
 		job.Config, err = v.config.RenderForCluster()
 		if err != nil {
@@ -251,7 +261,13 @@ func (s Slurm) parts(size *sized, extra userDirectives, head []directive) [][]di
 	}
 	learner, actor := size.learner, size.actor
 	if s.ActorNodes > 0 && (learner.GPUs > 0 || learner.CPUs != actor.CPUs || len(extra.learner)+len(extra.actors) > 0) {
-		return [][]directive{slices.Concat(head, part(size.learnerNodes, learner, extra.learner)), part(s.ActorNodes, actor, extra.actors)}
+		first := slices.Concat(head, part(size.learnerNodes, learner, extra.learner))
+		for _, d := range extra.actors {
+			if isOfTheWholeJob(d) {
+				first = append(first, d)
+			}
+		}
+		return [][]directive{first, slices.DeleteFunc(part(s.ActorNodes, actor, extra.actors), isOfTheWholeJob)}
 	}
 	// The job goes on without a node that it can spare. In a heterogeneous one, Slurm would requeue
 	// the learner's part alone, which then never starts. With several learners, the node might be one of theirs.

@@ -33,6 +33,7 @@ func TestSlurm(t *testing.T) {
 		"resumes in two parts after losing a node":           requeuedForNode(2, "--actor-cpus", "1"),
 		"resumes after losing its only actor node":           requeuedForNode(1),
 		"starts its learners again when one is killed":       learnerKilled,
+		"is not killed where resident sets are summed":       summedMemory,
 		"gets what was asked for":                            asked,
 	} {
 		stories.Go(func() { t.Run(name, story) })
@@ -44,7 +45,7 @@ func timeLimit(t *testing.T) {
 	c := startSlurm(t, 2)
 	// The launch comes from within another allocation, which has almost no memory.
 	c.env = append(c.env, "SLURM_MEM_PER_CPU=1", "SLURM_CPUS_ON_NODE=1", "SQUEUE_FORMAT=%j")
-	j := c.launch(awkward+" run", "--time", "1h")
+	j := c.launchWith([]string{"SQUEUE_PARTITION=urgent", "SBATCH_EXPORT=SLURM_CONF,SQUEUE_PARTITION"}, awkward+" run", "--time", "1h")
 	write(t, c.path("gate.hcl"), "no longer a config")
 	j.awaitProgress()
 
@@ -83,7 +84,7 @@ func cancelled(t *testing.T) {
 
 	c.refuses("already holds a run", "impala", c.launchArgs("run")...)
 	j.openGate()
-	c.launch("run", "--resume", "--actor-nodes", "0", "--set", "actors.count=1").awaitEnd("COMPLETED", "0")
+	c.launchWith([]string{"SQUEUE_STATES=all"}, "run", "--resume", "--actor-nodes", "0", "--set", "actors.count=1").awaitEnd("COMPLETED", "0")
 	if s := summary(j.folder); s.Status != "target" || s.Steps <= saved || !strings.Contains(j.log(), "resuming") {
 		t.Fatalf("the run ended as %+v, after a save at the step %d", s, saved)
 	}
@@ -155,6 +156,12 @@ func requeuedForNode(actorNodes int, args ...string) func(*testing.T) {
 	}
 }
 
+func summedMemory(t *testing.T) {
+	c := startSlurm(t, 1, "JobAcctGatherType=jobacct_gather/linux", "JobAcctGatherParams=OverMemoryKill", "JobAcctGatherFrequency=1")
+	j := c.launch("run", "--actor-nodes", "0", "--set", "actors.count=40", "--set", "actors.envs=1", "--set", "duration=8s")
+	j.awaitEnd("COMPLETED", "0")
+}
+
 func asked(t *testing.T) {
 	c := startSlurm(t, 3)
 	c.refuses("invalid partition", "impala", c.launchArgs("run", "--partition", "nowhere")...)
@@ -163,11 +170,11 @@ func asked(t *testing.T) {
 	c.env = append(c.env, "SBATCH_PARTITION=urgent", "SBATCH_TIMELIMIT=1")
 	j := c.launch("run", "--binary", c.wrapper(), "--directive=--hold", "--directive", `comment=`+awkward+` \`, "--name", awkward,
 		"--gpus", "toy:1", "--actor-nodes", "2", "--actor-cpus", "1", "--partition", "cancel", "--actor-partition", "grace",
-		"--account", "lab", "--time", "36h", "--extra-memory", "1GiB")
+		"--directive=--licenses=simulator:2", "--account", "lab", "--time", "36h", "--extra-memory", "1GiB")
 	parts := strings.Split(c.run("scontrol", "show", "job", j.id), "\n\n")
 	shared := []string{"Account=lab", "TimeLimit=1-12:00:00", "Requeue=1", "Comment=" + awkward + ` \`}
 	for i, own := range [][]string{
-		{"JobName=" + awkward, "Partition=cancel", "NumNodes=1", "CPUs/Task=2", "gpu:toy:1"},
+		{"JobName=" + awkward, "Partition=cancel", "NumNodes=1", "CPUs/Task=2", "gpu:toy:1", "Licenses=simulator:2"},
 		{"Partition=grace", "NumNodes=2", "CPUs/Task=1"},
 	} {
 		for _, want := range append(own, shared...) {

@@ -1,7 +1,6 @@
 package launch
 
 import (
-	"bytes"
 	"context"
 	"debug/buildinfo"
 	"errors"
@@ -56,8 +55,7 @@ func checkProgram(path string, onGPU bool) error {
 func checkFolder(ctx context.Context, dir string, resume bool) error {
 	if id := lastJob(dir); id != "" {
 		// squeue fails for a job that it has forgotten.
-		state, _ := exec.CommandContext(ctx, "squeue", "--noheader", "--jobs="+id, "--format=%T").Output()
-		if len(bytes.TrimSpace(state)) > 0 {
+		if askSlurm(ctx, "squeue", "--noheader", "--jobs="+id, "--format=%T") != "" {
 			return fmt.Errorf("%s %w: its job %s is still in the queue, and `scancel %[3]s` ends it", dir, runfolder.ErrInUse, id)
 		}
 	}

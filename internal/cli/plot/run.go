@@ -11,6 +11,7 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 
+	"github.com/impala/impala/internal/base/text"
 	"github.com/impala/impala/internal/config/hclbind"
 	"github.com/impala/impala/internal/metrics"
 	"github.com/impala/impala/internal/store/runfolder"
@@ -159,7 +160,7 @@ func eachLine(path string, visit func(metrics.Line)) (damaged int, err error) {
 	}
 	defer file.Close()
 	var unterminated bool
-	lines := bufio.NewScanner(file)
+	lines := bufio.NewScanner(text.NewReader(file))
 	lines.Buffer(nil, 16<<20) // A crash can leave a long stretch of zeros.
 	lines.Split(func(data []byte, atEOF bool) (int, []byte, error) {
 		advance, line, err := bufio.ScanLines(data, atEOF)
@@ -187,7 +188,7 @@ func returnsByEpisode(episodesPath string, xAtStep, coarse curve) curve {
 	file, err := os.Open(episodesPath)
 	if err == nil {
 		defer file.Close()
-		metrics.ReadReturns(file, func(step int64, mean float64) {
+		metrics.ReadReturns(text.NewReader(file), func(step int64, mean float64) {
 			if x, reaches := xAtStep.at(float64(step)); reaches {
 				fine.add(point{x: x, y: mean})
 			}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 
+	"github.com/impala/impala/internal/base/outlet"
 	"github.com/impala/impala/internal/metrics"
 )
 
@@ -25,15 +26,18 @@ const (
 // into any number of lines, but they are all below the cursor. Nothing is left to restore either,
 // however the process ends.
 type Display struct {
-	out io.Writer
+	out     io.Writer
+	stalled func() bool // the stream is not being read
 
 	mu       sync.Mutex
 	terminal *terminal // nil: the stream has only the logger's lines
 	panel    []string  // as it is on the screen
 }
 
-// New returns a display on a stream.
-func New(stream *os.File) *Display { return &Display{out: stream, terminal: terminalOf(stream)} }
+// New returns a display on a stream, to which it writes through an outlet.
+func New(stream *os.File, out *outlet.Outlet) *Display {
+	return &Display{out: out, stalled: out.Stalled, terminal: terminalOf(stream)}
+}
 
 // LogsOnly keeps the stream to the logger's lines from now on, even on a terminal.
 func (d *Display) LogsOnly() {
@@ -85,6 +89,9 @@ func (d *Display) show(v *view) (live bool) {
 	if !ours {
 		d.panel = nil // the shell has written over it
 		return false
+	}
+	if d.stalled() {
+		return true
 	}
 	_ = d.draw("", v.panel(d.terminal.theme, width-1, height-1))
 	return true

@@ -101,7 +101,7 @@ func resumed() metrics.Outline {
 }
 
 func watch(s *screen, l theme) (*Display, *Watcher) {
-	d := &Display{out: s, terminal: &terminal{theme: l, size: func() (int, int, bool) { return s.width, s.height, !s.background }}}
+	d := &Display{out: s, stalled: func() bool { return false }, terminal: &terminal{theme: l, size: func() (int, int, bool) { return s.width, s.height, !s.background }}}
 	w := d.Watcher(hclog.New(&hclog.LoggerOptions{Output: d, DisableTime: true}))
 	w.Begin(resumed())
 	return d, w

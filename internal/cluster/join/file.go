@@ -9,6 +9,8 @@ import (
 	"net"
 	"os"
 	"strings"
+
+	"github.com/impala/impala/internal/base/text"
 )
 
 // maxFileBytes keeps a wrong path, such as a checkpoint's, from being read whole.
@@ -41,7 +43,7 @@ func ReadFile(path string) (f File, err error) {
 		return f, err
 	}
 	defer file.Close()
-	err = json.NewDecoder(io.LimitReader(file, maxFileBytes)).Decode(&f)
+	err = json.NewDecoder(text.NewReader(io.LimitReader(file, maxFileBytes))).Decode(&f)
 	if err == nil {
 		_, _, err = net.SplitHostPort(f.Address)
 	}

@@ -23,6 +23,9 @@ import (
 // client closes the connection. gRPC allows no less.
 const KeepaliveTime = 10 * time.Second
 
+// maxDescriptionBytes is for the message that describes a run, which has the bounds of up to a million actions twice.
+const maxDescriptionBytes = 128 << 20
+
 // Trying again does not mend these errors, or mends ErrFull only if another caller leaves.
 var (
 	ErrRefused = errors.New("refused")
@@ -47,7 +50,7 @@ func NewClient(file join.File, window int, timeout time.Duration) (c *Client, er
 		grpc.WithNoProxy(), // a cluster's https_proxy is for hosts outside it
 		grpc.WithStaticStreamWindowSize(int32(window)), grpc.WithStaticConnWindowSize(int32(window)),
 		grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: half, Timeout: half}),
-		grpc.WithDefaultCallOptions(grpc.ForceCodecV2(wire.Codec)), grpc.WithDisableRetry(),
+		grpc.WithDefaultCallOptions(grpc.ForceCodecV2(wire.Codec), grpc.MaxCallRecvMsgSize(maxDescriptionBytes)), grpc.WithDisableRetry(),
 	)
 	return c, err
 }

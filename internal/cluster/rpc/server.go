@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/hashicorp/go-hclog"
-	"golang.org/x/net/netutil"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/credentials"
@@ -22,6 +21,7 @@ import (
 	"google.golang.org/grpc/peer"
 	"google.golang.org/grpc/status"
 
+	"github.com/impala/impala/internal/base/admission"
 	"github.com/impala/impala/internal/cluster/join"
 	"github.com/impala/impala/internal/cluster/wire"
 	pb "github.com/impala/impala/proto"
@@ -65,6 +65,7 @@ type Server struct {
 	health  *health.Server
 	serving sync.WaitGroup
 	meter   meter
+	bounded *admission.Listener
 }
 
 // NewServer returns a server that has no service but the standard one for health.
@@ -91,8 +92,9 @@ func (s *Server) RegisterService(service *grpc.ServiceDesc, implementation any) 
 
 // Serve starts to take calls. Close must follow.
 func (s *Server) Serve(listener net.Listener) {
+	s.bounded = admission.NewListener(s.meter.listener(listener), s.limits.Connections+spareConnections, s.log)
 	s.serving.Go(func() {
-		if err := s.grpc.Serve(netutil.LimitListener(s.meter.listener(listener), s.limits.Connections+spareConnections)); err != nil {
+		if err := s.grpc.Serve(s.bounded); err != nil {
 			s.log.Error("no more nodes can join", "error", err)
 		}
 	})
@@ -129,6 +131,8 @@ func (s *Server) Authorize(ctx context.Context) error {
 	if version := MetadataOf(ctx, pb.VersionKey); version != pb.Version {
 		return s.Refuse(ctx, codes.FailedPrecondition, "the learner speaks version %s of the protocol, not %.20q; run one release on all nodes", pb.Version, version)
 	}
+	p, _ := peer.FromContext(ctx) // a server's context always has one
+	s.bounded.Admit(p.Addr)
 	return nil
 }
 

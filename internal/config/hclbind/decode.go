@@ -44,8 +44,17 @@ func (d *decoder) decode(doc document) {
 	}
 	for _, name := range slices.Sorted(maps.Keys(doc)) {
 		if name != "" && !slices.Contains(names, name) {
-			d.problems.add(doc[name].place, "unknown block %q; %s", name, suggest.Hint(name, names))
+			d.addUnknown(doc[name].place, "block", name, func() string { return suggest.Hint(name, names) })
 		}
+	}
+}
+
+// addUnknown looks for no hint once there are more mistakes than are shown, since that takes long.
+func (d *decoder) addUnknown(place, what, name string, hint func() string) {
+	if len(d.problems) < maxShown {
+		d.problems.add(place, "unknown %s %q; %s", what, name, hint())
+	} else {
+		d.problems.add(place, "unknown %s %q", what, name)
 	}
 }
 
@@ -94,7 +103,7 @@ func (d *decoder) decodeSection(block string, s *section, settings []Setting) {
 		key := keyOf(block, name)
 		i := slices.Index(names, name)
 		if i < 0 {
-			d.problems.add(a.place, "unknown setting %q; %s", key, d.schema.attributeHint(block, name, names))
+			d.addUnknown(a.place, "setting", key, func() string { return d.schema.attributeHint(block, name, names) })
 			continue
 		}
 		if err := settings[i].set(a); err != nil {

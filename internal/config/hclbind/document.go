@@ -58,6 +58,11 @@ func parse(source Source) (doc document, problems Problems) {
 	if problems != nil {
 		return nil, problems
 	}
+	tokens, _ := hclsyntax.LexConfig(text, source.Name, hcl.InitialPos) // The parser says what is wrong.
+	if at, err := checkLimits(tokens, true); err != nil {
+		return nil, Problems{{Place: placeOf(at), Message: err.Error()}}
+	}
+	text = shieldLiterals(text, tokens)
 	file, diagnostics := hclsyntax.ParseConfig(text, source.Name, hcl.InitialPos)
 	if diagnostics.HasErrors() {
 		return nil, explain(source.Name, text, diagnostics)
@@ -99,6 +104,8 @@ func (d document) override(schema Schema, assignment string, problems *Problems)
 	switch {
 	case !assigns || name == "":
 		problems.add(place, "write KEY=VALUE, such as learner.batch=16")
+	case strings.Count(key, ".") > maxDepth:
+		problems.add(place, "a key may have at most %d parts", maxDepth)
 	case inBlock:
 		d.section(name, place).override(strings.Split(inner, "."), text, place)
 	case isBlock && b.labelled():

@@ -19,7 +19,7 @@ func Written(source Source) (map[string]string, error) {
 			written[block] = s.label
 		}
 		for name, a := range s.attributes {
-			written[keyOf(block, name)] = string(a.expression.Range().SliceBytes(a.source))
+			written[keyOf(block, name)] = unshield(string(a.expression.Range().SliceBytes(a.source)))
 		}
 	}
 	return written, nil

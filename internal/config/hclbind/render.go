@@ -35,7 +35,7 @@ func (s Schema) Render(include func(Setting) bool) (string, error) {
 			return "", err
 		}
 	}
-	return string(file.Bytes()), nil
+	return unshield(string(file.Bytes())), nil
 }
 
 func render(body *hclwrite.Body, settings []Setting) error {
@@ -66,5 +66,5 @@ func encode(v reflect.Value) (cty.Value, error) {
 	if err != nil {
 		return cty.NilVal, err
 	}
-	return gocty.ToCtyValue(v.Interface(), t)
+	return gocty.ToCtyValue(mapStrings(v, shield).Interface(), t)
 }

@@ -93,6 +93,7 @@ func (s Setting) set(a attribute) error {
 	if err != nil {
 		return fmt.Errorf("must be %s, not %s", describe(decoded.Type()), show(value))
 	}
+	decoded = mapStrings(decoded, unshield)
 	if s.Tag.Get("oneof") != "" && !slices.Contains(s.choices(), decoded.String()) {
 		return fmt.Errorf("cannot be %s; %s", show(value), suggest.Hint(decoded.String(), s.choices()))
 	}
@@ -159,16 +160,20 @@ func besideFile(file, list string) string {
 func (s Setting) evaluate(a attribute) (cty.Value, error) {
 	if a.expression == nil {
 		if _, hasUnit := units[s.Value.Type()]; !hasUnit && s.Value.Kind() != reflect.String {
-			if e, diagnostics := hclsyntax.ParseExpression([]byte(a.text), "", hcl.InitialPos); !diagnostics.HasErrors() {
+			e, _, err := parseOverride(a.text)
+			if err != nil {
+				return cty.NilVal, err
+			}
+			if e != nil {
 				if value, diagnostics := e.Value(nil); !diagnostics.HasErrors() {
 					return value, nil
 				}
 			}
 		}
-		if items, ok := bareList(a.text); ok && s.Value.Type() == reflect.TypeFor[[]string]() {
+		if items, ok := bareList(shield(a.text)); ok && s.Value.Type() == reflect.TypeFor[[]string]() {
 			return gocty.ToCtyValue(items, cty.List(cty.String))
 		}
-		return cty.StringVal(unquote(a.text)), nil
+		return cty.StringVal(shield(unquote(a.text))), nil
 	}
 	value, diagnostics := a.expression.Value(nil)
 	if !diagnostics.HasErrors() {
@@ -195,7 +200,7 @@ func decode(value cty.Value, into reflect.Value) error {
 	if want == cty.String && value.Type() != cty.String {
 		return errors.New("not text")
 	}
-	value, err = convert.Convert(value, want)
+	value, err = convertItems(value, want)
 	if err != nil {
 		return err
 	}
@@ -203,6 +208,30 @@ func decode(value cty.Value, into reflect.Value) error {
 		return errors.New("not finite")
 	}
 	return gocty.FromCtyValue(value, into.Addr().Interface())
+}
+
+// convertItems converts a list or a map item by item. The library would compare the types of all pairs of them.
+func convertItems(value cty.Value, want cty.Type) (_ cty.Value, err error) {
+	switch has := value.Type(); {
+	case value.IsNull():
+	case has.IsTupleType() && want.IsListType() && value.LengthInt() > 0:
+		items := value.AsValueSlice()
+		for i := range items {
+			if items[i], err = convertItems(items[i], want.ElementType()); err != nil {
+				return cty.NilVal, err
+			}
+		}
+		return cty.ListVal(items), nil
+	case has.IsObjectType() && want.IsMapType() && value.LengthInt() > 0:
+		members := value.AsValueMap()
+		for key := range members {
+			if members[key], err = convertItems(members[key], want.ElementType()); err != nil {
+				return cty.NilVal, err
+			}
+		}
+		return cty.MapVal(members), nil
+	}
+	return convert.Convert(value, want)
 }
 
 // describe says what a setting of some type accepts.

@@ -3,25 +3,26 @@ package hclbind
 import (
 	"bytes"
 	"fmt"
+	"io"
 	"regexp"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/hashicorp/hcl/v2"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+
+	"github.com/impala/impala/internal/base/text"
 )
 
 // plainText returns a source as UTF-8, with no byte-order mark and with LF for each line end.
 func plainText(source Source) ([]byte, Problems) {
-	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), source.Text) // Windows saves UTF-16
+	plain, err := io.ReadAll(text.NewReader(bytes.NewReader(source.Text)))
 	if err != nil {
 		return nil, Problems{{Place: source.Name, Message: err.Error()}}
 	}
-	if bytes.IndexByte(text, 0) >= 0 {
+	if bytes.IndexByte(plain, 0) >= 0 {
 		return nil, Problems{{Place: source.Name, Message: "it has zero bytes, so it is UTF-16 with no byte-order mark, UTF-32, or not text; save it as UTF-8"}}
 	}
-	return []byte(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text))), nil // HCL takes a lone CR for no line end
+	return []byte(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(plain))), nil // HCL takes a lone CR for no line end
 }
 
 // otherFormats recognise a line that HCL has refused as a line of another language.
@@ -46,26 +47,30 @@ var commonMistakes = []struct {
 	{regexp.MustCompile(`=\s*((?:~|\.{0,2}/)[^#}]*[^#}\s])`), `a path needs quotes: "$1"`},
 }
 
+// maxDiagnostics is how many of HCL's are looked at. One bad line can give any number.
+const maxDiagnostics = 100
+
 // explain turns HCL's diagnostics into one problem for each line, since the later ones follow from the first.
 func explain(name string, text []byte, diagnostics hcl.Diagnostics) (problems Problems) {
 	lines := strings.Split(string(text), "\n")
 	seen := map[int]bool{}
-	for _, d := range diagnostics {
+	for _, d := range diagnostics[:min(len(diagnostics), maxDiagnostics)] {
 		if d.Subject == nil {
 			problems.add(name, "%s: %s", d.Summary, d.Detail)
 			continue
 		}
 		n := min(d.Subject.Start.Line, len(lines)) - 1
+		if seen[n] {
+			continue
+		}
+		seen[n] = true
 		for _, format := range otherFormats {
 			if format.line.MatchString(lines[n]) {
 				return Problems{{Place: placeOf(*d.Subject), Message: fmt.Sprintf(
 					`this looks like %s, but a config is HCL, with lines such as steps = 1e6 and blocks such as env "atari" { game = "pong" }`, format.name)}}
 			}
 		}
-		if !seen[n] {
-			seen[n] = true
-			problems.add(placeOf(*d.Subject), "%s", cause(d, lines[n], d.Subject.SliceBytes(text)))
-		}
+		problems.add(placeOf(*d.Subject), "%s", cause(d, lines[n], d.Subject.SliceBytes(text)))
 	}
 	return problems.Sorted()
 }

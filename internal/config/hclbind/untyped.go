@@ -53,6 +53,9 @@ func (s Setting) setUntyped(a attribute) error {
 			return err
 		}
 	}
+	if nesting(value) >= maxDepth { // Its block is one level too, when it is written.
+		return fmt.Errorf("may be nested at most %d deep", maxDepth-1)
+	}
 	s.Value.Set(reflect.ValueOf(value))
 	return nil
 }
@@ -84,10 +87,12 @@ var bareReference = regexp.MustCompile(`([=\[,]\s*)([A-Za-z_][\w.]*:[A-Za-z_][\w
 
 // readUntypedOverride takes whatever is not a number, a keyword, a list or a map as a string.
 func readUntypedOverride(text string) (any, error) {
-	e, diagnostics := hclsyntax.ParseExpression([]byte(text), "", hcl.InitialPos)
+	e, source, err := parseOverride(text)
 	switch {
-	case !diagnostics.HasErrors() && e.Range().End.Byte == len(text):
-		return untypedReader{source: []byte(text), bareStrings: true}.read(e)
+	case err != nil:
+		return nil, err
+	case e != nil && e.Range().End.Byte == len(source):
+		return untypedReader{source: source, bareStrings: true}.read(e)
 	case strings.IndexAny(text, "[{") == 0:
 		if words, ok := bareList(text); ok { // such as [my_module:Wrapper], which is no expression
 			return readItems(words)
@@ -131,7 +136,7 @@ func (r untypedReader) read(e hcl.Expression) (_ any, err error) {
 		if diagnostics.HasErrors() || key.IsNull() || key.Type() != cty.String {
 			return nil, fmt.Errorf("must have names or strings as keys, not %s", pair.Key.Range().SliceBytes(r.source))
 		}
-		if members[key.AsString()], err = r.read(pair.Value); err != nil {
+		if members[unshield(key.AsString())], err = r.read(pair.Value); err != nil {
 			return nil, err
 		}
 	}
@@ -139,7 +144,7 @@ func (r untypedReader) read(e hcl.Expression) (_ any, err error) {
 }
 
 func (r untypedReader) scalar(e hcl.Expression) (any, error) {
-	text := string(e.Range().SliceBytes(r.source))
+	text := unshield(string(e.Range().SliceBytes(r.source)))
 	if value, ok := pythonWords[text]; ok {
 		return value, nil
 	}
@@ -153,7 +158,7 @@ func (r untypedReader) scalar(e hcl.Expression) (any, error) {
 	case value.IsNull():
 		return nil, nil
 	case value.Type() == cty.String:
-		return value.AsString(), nil
+		return unshield(value.AsString()), nil
 	case value.Type() == cty.Bool:
 		return value.True(), nil
 	}
@@ -171,14 +176,14 @@ func (r untypedReader) scalar(e hcl.Expression) (any, error) {
 	return json.Number(text), nil
 }
 
-// formatUntyped writes a value as HCL.
+// formatUntyped writes a value as HCL, with its strings shielded.
 func formatUntyped(value any) string {
 	var items []string
 	switch v := value.(type) {
 	case nil:
 		return "null"
 	case string:
-		return string(hclwrite.TokensForValue(cty.StringVal(v)).Bytes())
+		return string(hclwrite.TokensForValue(cty.StringVal(shield(v))).Bytes())
 	case []any:
 		for _, item := range v {
 			items = append(items, formatUntyped(item))

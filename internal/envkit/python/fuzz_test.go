@@ -18,6 +18,7 @@ import (
 func FuzzReplies(f *testing.F) {
 	f.Add([]byte(`{"actions": 6, "games": ["pong"]}`), []byte("..."))
 	f.Add([]byte(`{}`), []byte(".! the simulator has no licence\n"))
+	f.Add([]byte(`{}`), []byte("..--!"))
 	f.Add([]byte("!no such module"), []byte{})
 	f.Add([]byte(`{"actions": `), []byte{})
 	ended, err := child.Start(exec.Command("true"), child.Options{})
@@ -42,6 +43,9 @@ func FuzzReplies(f *testing.F) {
 
 		w := having(t, answers)
 		steps, message, failed := bytes.Cut(answers, []byte("!"))
+		if before, _, closing := bytes.Cut(steps, []byte("-")); closing {
+			steps, failed = before, false
+		}
 		for range steps {
 			testkit.Must(t, w.Await())
 		}

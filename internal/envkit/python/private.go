@@ -2,6 +2,7 @@ package python
 
 import (
 	"context"
+	"crypto/rand"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -14,6 +15,8 @@ import (
 
 	"github.com/gofrs/flock"
 	"github.com/hashicorp/go-hclog"
+
+	"github.com/impala/impala/internal/base/filelock"
 )
 
 // readyFile is written last, so an environment whose installation was cut short is not used.
@@ -34,18 +37,43 @@ func (n Requirements) Private(ctx context.Context, wheels string) (Interpreter, 
 		return Interpreter{}, err
 	}
 	lock, err := acquireLock(ctx, stem+".lock")
-	if err != nil {
+	if filelock.Unsupported(err) {
+		return n.installUnlocked(ctx, base, stem, wheels)
+	} else if err != nil {
 		return Interpreter{}, fmt.Errorf("lock the Python environment (IMPALA_CACHE chooses its place): %w", err)
 	}
 	defer lock.Close()
 	dir, usable := n.search(ctx, stem)
 	if !usable {
-		hclog.FromContext(ctx).Info("creating a private Python environment, once", "for", n.Package, "folder", dir, "python", base)
 		if err := n.install(ctx, base, dir, wheels); err != nil {
 			return Interpreter{}, errors.Join(err, os.RemoveAll(dir))
 		}
 	}
 	return privateIn(dir), nil
+}
+
+// installUnlocked makes an environment in a folder of its own, and then links to it, unless another process has been quicker.
+func (n Requirements) installUnlocked(ctx context.Context, base, stem, wheels string) (Interpreter, error) {
+	own := stem + "." + rand.Text()
+	if err := n.install(ctx, base, own, wheels); err != nil {
+		return Interpreter{}, errors.Join(err, os.RemoveAll(own))
+	}
+	dir, usable := n.search(ctx, stem)
+	if usable {
+		return privateIn(dir), os.RemoveAll(own)
+	}
+	if !isReady(dir) {
+		_ = os.RemoveAll(dir) // It was cut short, if it is there. If it stays, so does this process's own.
+	}
+	if os.Symlink(filepath.Base(own), dir) != nil {
+		dir = own
+	}
+	return privateIn(dir), nil
+}
+
+func isReady(dir string) bool {
+	_, err := os.Stat(filepath.Join(dir, readyFile))
+	return err == nil
 }
 
 func privateIn(dir string) Interpreter {
@@ -58,7 +86,7 @@ func privateIn(dir string) Interpreter {
 func (n Requirements) search(ctx context.Context, stem string) (dir string, usable bool) {
 	for number := 1; ; number++ {
 		dir = fmt.Sprint(stem, "-", number)
-		if _, err := os.Stat(filepath.Join(dir, readyFile)); err != nil {
+		if !isReady(dir) {
 			return dir, false
 		}
 		if n.check(ctx, privateIn(dir)) == nil {
@@ -83,19 +111,25 @@ func acquireLock(ctx context.Context, path string) (*flock.Flock, error) {
 // folder returns the stem of the environments' paths. It is named by the pins, so a release with
 // other pins leaves this one's environments alone.
 func (n Requirements) folder() (string, error) {
-	cache := os.Getenv("IMPALA_CACHE")
-	if cache == "" {
-		user, err := os.UserCacheDir()
-		if err != nil {
-			return "", fmt.Errorf("there is no cache folder to install %s in; set IMPALA_CACHE: %w", n.Package, err)
-		}
-		cache = filepath.Join(user, "impala")
+	cache, err := Cache()
+	if err != nil {
+		return "", fmt.Errorf("there is no cache folder to install %s in; set IMPALA_CACHE: %w", n.Package, err)
 	}
 	pins := sha256.Sum256([]byte(strings.Join(n.Pins, "\n")))
-	return filepath.Abs(filepath.Join(cache, "python", fmt.Sprintf("%s-%s-%s-%x", n.Name, runtime.GOOS, runtime.GOARCH, pins[:4])))
+	return filepath.Join(cache, "python", fmt.Sprintf("%s-%s-%s-%x", n.Name, runtime.GOOS, runtime.GOARCH, pins[:4])), nil
+}
+
+// Cache returns the folder that has the private environments.
+func Cache() (string, error) {
+	if cache := os.Getenv("IMPALA_CACHE"); cache != "" {
+		return filepath.Abs(cache)
+	}
+	user, err := os.UserCacheDir()
+	return filepath.Join(user, "impala"), err
 }
 
 func (n Requirements) install(ctx context.Context, base, dir, wheels string) error {
+	hclog.FromContext(ctx).Info("creating a private Python environment, once", "for", n.Package, "folder", dir, "python", base)
 	// -I keeps the working folder and PYTHONPATH out of the installation.
 	python := privateIn(dir).Path
 	pip := []string{python, "-I", "-m", "pip"}

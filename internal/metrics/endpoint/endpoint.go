@@ -14,8 +14,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
-	"golang.org/x/net/netutil"
 
+	"github.com/impala/impala/internal/base/admission"
 	"github.com/impala/impala/internal/metrics"
 )
 
@@ -24,7 +24,7 @@ const (
 	// every other connection.
 	HeapBytes = 8 << 20
 
-	maxConnections = 8 // others wait in the kernel
+	maxConnections = 8
 	maxHeaderBytes = 16 << 10
 	ioTimeout      = 10 * time.Second // for a request or an answer; pprof adds a profile's duration
 )
@@ -48,14 +48,17 @@ func Listen(address string, log hclog.Logger) (*Server, error) {
 	}
 	ctx, cancel := context.WithCancel(context.Background())
 	s := &Server{Address: listener.Addr().(*net.TCPAddr), cancel: cancel}
+	bounded := admission.NewListener(listener, maxConnections, log)
 	s.http = http.Server{
 		Handler: s.routes(), ReadTimeout: ioTimeout, WriteTimeout: ioTimeout, MaxHeaderBytes: maxHeaderBytes,
 		ErrorLog:    log.StandardLogger(&hclog.StandardLoggerOptions{ForceLevel: hclog.Warn}),
 		BaseContext: func(net.Listener) context.Context { return ctx },
-		ConnState: func(_ net.Conn, state http.ConnState) {
+		ConnState: func(conn net.Conn, state http.ConnState) {
 			switch state {
 			case http.StateNew:
 				s.working.Add(1)
+			case http.StateActive:
+				bounded.Admit(conn.RemoteAddr())
 			case http.StateClosed:
 				s.working.Done()
 			}
@@ -63,7 +66,7 @@ func Listen(address string, log hclog.Logger) (*Server, error) {
 	}
 	s.http.SetKeepAlivesEnabled(false) // or idle clients would hold the few connections
 	s.working.Go(func() {
-		if err := s.http.Serve(netutil.LimitListener(listener, maxConnections)); ctx.Err() == nil {
+		if err := s.http.Serve(bounded); ctx.Err() == nil {
 			log.Warn("metrics.listen is no longer served", "error", err)
 		}
 	})
@@ -93,10 +96,10 @@ func (s *Server) routes() http.Handler {
 	return mux
 }
 
-// Publish replaces the line that is served.
+// Publish replaces the line that is served. The first is from before any work of this start.
 func (s *Server) Publish(l metrics.Line) {
 	if s != nil {
-		s.latest.line.Store(&l)
+		s.latest.store(&l)
 	}
 }
 

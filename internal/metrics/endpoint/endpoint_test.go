@@ -6,10 +6,8 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"os"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/hashicorp/go-hclog"
 	"go.uber.org/goleak"
@@ -52,6 +50,7 @@ func TestEachPathAnswers(t *testing.T) {
 	if got := answer(t, ask(t, s, get("/metrics"))); !hasStatus(got, http.StatusOK) || strings.Contains(got, "impala_") {
 		t.Errorf("before a line: %s", got)
 	}
+	s.Publish(metrics.Line{})
 	s.Publish(metrics.Line{Steps: 7})
 	for path, want := range map[string]string{
 		"/": "Location: /metrics", "/metrics": "\nimpala_steps_total 7\n", "/debug/pprof/heap?debug=1": "heap profile:",
@@ -83,19 +82,27 @@ func TestOneProfileIsTakenAtATimeAndCloseEndsIt(t *testing.T) {
 	<-answers
 }
 
-func TestAConnectionPastTheBoundWaitsItsTurn(t *testing.T) {
+func TestSilentConnectionsKeepNoScrapeOut(t *testing.T) {
 	s := listen(t)
-	var silent net.Conn
-	for range maxConnections {
-		silent = ask(t, s, "")
+	oldest := ask(t, s, "")
+	for range 5 * maxConnections {
+		ask(t, s, "")
 	}
-	late := ask(t, s, get("/"))
-	testkit.Must(t, late.SetReadDeadline(time.Now().Add(100*time.Millisecond)))
-	if _, err := late.Read(make([]byte, 1)); !errors.Is(err, os.ErrDeadlineExceeded) {
-		t.Fatalf("it was served at once: %v", err)
+	if got := answer(t, ask(t, s, get("/"))); !hasStatus(got, http.StatusFound) {
+		t.Errorf("the scrape gets %s", got)
 	}
-	testkit.Must(t, errors.Join(late.SetReadDeadline(time.Time{}), silent.Close()))
-	if got := answer(t, late); !hasStatus(got, http.StatusFound) {
-		t.Errorf("in its turn: %s", got)
+	if _, err := oldest.Read(make([]byte, 1)); !errors.Is(err, io.EOF) {
+		t.Errorf("the oldest is not closed: %v", err)
+	}
+}
+
+func TestAfterAResumeTheCountersStartAtZero(t *testing.T) {
+	s := listen(t)
+	for _, c := range []struct{ steps, counted int64 }{{5000, 0}, {5640, 640}} {
+		s.Publish(metrics.Line{Steps: c.steps})
+		got := answer(t, ask(t, s, get("/metrics")))
+		if !strings.Contains(got, fmt.Sprintf("\nimpala_steps_total %d\n", c.counted)) || !strings.Contains(got, fmt.Sprintf("\nimpala_run_steps %d\n", c.steps)) {
+			t.Errorf("at %+v it serves %s", c, got)
+		}
 	}
 }

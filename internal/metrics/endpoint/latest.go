@@ -8,8 +8,14 @@ import (
 	"github.com/impala/impala/internal/metrics"
 )
 
-// latest is a prometheus.Collector of one line.
-type latest struct{ line atomic.Pointer[metrics.Line] }
+// latest is a prometheus.Collector of one line. A counter may only rise or start again at 0, whereas a resume takes a
+// run's totals back to its checkpoint's. So each counter counts from the first line, and a gauge has the run's total.
+type latest struct{ first, line atomic.Pointer[metrics.Line] }
+
+func (l *latest) store(line *metrics.Line) {
+	l.first.CompareAndSwap(nil, line)
+	l.line.Store(line)
+}
 
 // Describe promises nothing, since a figure is absent until there is data for it.
 func (*latest) Describe(chan<- *prometheus.Desc) {}
@@ -19,17 +25,23 @@ func (l *latest) Collect(samples chan<- prometheus.Metric) {
 	if line == nil {
 		return
 	}
+	atStart := map[string]float64{}
+	for _, f := range l.first.Load().Figures() {
+		atStart[f.Name] = f.Value
+	}
 	for _, f := range line.Figures() {
-		name := "impala_" + f.Name
-		kind := prometheus.GaugeValue
 		labels := prometheus.Labels{}
-		if f.Total {
-			name += "_total"
-			kind = prometheus.CounterValue
-		}
 		if f.Label != "" {
 			labels[f.Label] = f.Member
 		}
-		samples <- prometheus.MustNewConstMetric(prometheus.NewDesc(name, f.Help, nil, labels), kind, f.Value)
+		send := func(name string, kind prometheus.ValueType, value float64) {
+			samples <- prometheus.MustNewConstMetric(prometheus.NewDesc(name, f.Help, nil, labels), kind, value)
+		}
+		if f.Total {
+			send("impala_"+f.Name+"_total", prometheus.CounterValue, f.Value-atStart[f.Name])
+			send("impala_run_"+f.Name, prometheus.GaugeValue, f.Value)
+		} else {
+			send("impala_"+f.Name, prometheus.GaugeValue, f.Value)
+		}
 	}
 }

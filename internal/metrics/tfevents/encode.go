@@ -55,9 +55,12 @@ func nested(field protowire.Number, parts ...[]byte) []byte {
 // appendRecord frames data as a TFRecord: its length and then itself, each followed by a checksum.
 func appendRecord(records, data []byte) []byte {
 	for _, part := range [][]byte{binary.LittleEndian.AppendUint64(nil, uint64(len(data))), data} {
-		const mask = 0xa282ead8 // of the format
-		sum := crc32.Checksum(part, crc32.MakeTable(crc32.Castagnoli))
-		records = binary.LittleEndian.AppendUint32(append(records, part...), bits.RotateLeft32(sum, -15)+mask)
+		records = binary.LittleEndian.AppendUint32(append(records, part...), checksum(part))
 	}
 	return records
+}
+
+func checksum(data []byte) uint32 {
+	const mask = 0xa282ead8 // of the format
+	return bits.RotateLeft32(crc32.Checksum(data, crc32.MakeTable(crc32.Castagnoli)), -15) + mask
 }

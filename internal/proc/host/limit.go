@@ -42,3 +42,13 @@ func memoryLimit(root string, getenv func(string) string, machine int) Limit {
 	}
 	return least
 }
+
+// ProcessThreads is how many threads a process of this program comes to have, beside those of a learner or a server.
+const ProcessThreads = 8
+
+// Room is what a process is going to need.
+type Room struct {
+	OwnThreads   int // with those that it has
+	OtherThreads int // of its descendants
+	Bytes        int // that it has yet to map
+}

@@ -23,3 +23,6 @@ func NameProcess(string) {}
 
 // UseBatchScheduling does nothing: macOS has no such policy.
 func UseBatchScheduling() {}
+
+// CheckRoom finds nothing: macOS does not enforce these limits as Linux does.
+func CheckRoom(Room) error { return nil }

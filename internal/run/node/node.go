@@ -47,7 +47,7 @@ func newNode(ctx context.Context, learner *pb.DescribeResponse, overrides []stri
 	if err != nil {
 		return nil, err
 	}
-	if err := p.Check(); err != nil {
+	if err := p.CheckHere(); err != nil {
 		return nil, err
 	}
 	log := hclog.FromContext(ctx)

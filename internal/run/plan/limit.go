@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/impala/impala/internal/base/arena"
+	"github.com/impala/impala/internal/config"
+	"github.com/impala/impala/internal/envkit/family"
 	"github.com/impala/impala/internal/proc/guard"
 	"github.com/impala/impala/internal/proc/host"
 )
@@ -46,7 +48,25 @@ func (p *Plan) CheckHere() error {
 		p.LimitBytes = here.Bytes
 		p.LimitSource = here.Source
 	}
-	return p.Check()
+	if err := p.Check(); err != nil {
+		return err
+	}
+	if err := p.checkRoom(); err != nil {
+		return config.Problems{{Place: "this host", Message: err.Error()}}
+	}
+	return nil
+}
+
+// heapArenaBytes is the address space that Go reserves whenever its heap grows past the last such piece.
+const heapArenaBytes = 64 << 20
+
+func (p *Plan) checkRoom() error {
+	learners := max(p.Learners, 1)
+	own := host.ProcessThreads + p.spec.Learner.Device.Threads + 1
+	return host.CheckRoom(host.Room{
+		OwnThreads: own, OtherThreads: (learners-1)*own + p.actors*host.ProcessThreads,
+		Bytes: (p.Roles.Learner+p.Roles.Shared-programBytes)/learners + heapArenaBytes,
+	})
 }
 
 func (p *Plan) limit() host.Limit { return host.Limit{Bytes: p.LimitBytes, Source: p.LimitSource} }
@@ -106,4 +126,22 @@ func (p *Plan) Budget() guard.Budget {
 		limit.Bytes /= p.spec.Config.LocalLearners()
 	}
 	return guard.Budget{Planned: p.Roles, Actors: p.Actors(), Limit: limit, Margin: int(memory.Margin), Growth: int(memory.Growth)}
+}
+
+// SummedResidentBytes returns the most that the resident sets of the host's processes add up to. In that sum, by which
+// some schedulers go, a shared page counts once for each process that maps it.
+func (p *Plan) SummedResidentBytes() int {
+	s := p.spec
+	learners := max(p.Learners, 1)
+	ofEachLearner := (p.Roles.Shared - programBytes) / learners
+	shared := arena.Product(learners+p.actors, programBytes+ofEachLearner)
+	workers := 0
+	for _, envs := range s.EnvVectors() {
+		if estimator, ok := s.Config.Env.Settings.(family.ResidentEstimator); ok {
+			workers = arena.Sum(workers, estimator.ResidentBytes(envs))
+		} else if s.Env.Spec.Workers {
+			workers = arena.Sum(workers, s.Env.Bytes(envs), s.Env.Spec.LibraryBytes)
+		}
+	}
+	return arena.Sum(p.Roles.Learner, p.Roles.Actors, shared, max(p.Roles.Workers, arena.Product(p.actors, workers)))
 }

@@ -55,6 +55,9 @@ func (s *session) saveBestIfDue() error {
 	if err != nil {
 		return err
 	}
+	if err := s.folder.Check(); err != nil {
+		return err
+	}
 	return s.best.saveIfBetter(s.store(), now)
 }
 

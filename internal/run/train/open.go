@@ -62,6 +62,9 @@ func (s *session) beginFolder(unusable []checkpoint.Damage) error {
 		}
 		s.log.Info("set aside what this start replaces", "files", strings.Join(s.folder.Aside, ", "))
 	}
+	for name, lines := range s.folder.Damaged {
+		s.log.Warn("some lines are damaged, and are passed over", "file", name, "lines", lines)
+	}
 	s.recorder.Attach(s.folder.Metrics, s.folder.Episodes)
 	return nil
 }

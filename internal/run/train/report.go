@@ -75,6 +75,9 @@ func (r *reporter) run(ctx context.Context) error {
 				return err
 			}
 		}
+		if err := r.folder.Check(); err != nil {
+			return err
+		}
 	}
 }
 
@@ -139,7 +142,7 @@ func (s *session) outline() metrics.Outline {
 		LargeLag:     plan.LargeLag,
 		Remedies:     remedies(s.spec),
 		Start:        s.recorder.Peek(),
-		Past:         s.folder.EachMetrics,
+		Past:         s.folder.SampleMetrics,
 	}
 }
 

@@ -48,6 +48,9 @@ func (s *session) save() error {
 	if err != nil {
 		return err
 	}
+	if err := s.folder.Check(); err != nil {
+		return err
+	}
 	path, err := s.store().Save(now.counters.Steps, s.spec.Config.Checkpoint.Keep, now.metadata, now.tensors)
 	if err != nil {
 		return err
@@ -55,6 +58,22 @@ func (s *session) save() error {
 	s.savedSteps = now.counters.Steps
 	s.log.Info("saved", "checkpoint", path)
 	return s.best.saveIfBetter(s.store(), now)
+}
+
+// rescue moves the session to a new folder if its own has been lost, so that what it has learned is saved somewhere.
+// It returns why it has had to.
+func (s *session) rescue() error {
+	lost := s.folder.Check()
+	if lost == nil {
+		return nil
+	}
+	replacement, err := s.folder.Replacement(s.spec.HCL)
+	if err != nil {
+		return errors.Join(lost, err)
+	}
+	s.folder = replacement
+	s.savedSteps, s.best = noCheckpoint, best{}
+	return fmt.Errorf("%w; the run ends in %s", lost, replacement.Dir)
 }
 
 // saveLast saves what has been learned since the last checkpoint. cause is what stopped the learner.

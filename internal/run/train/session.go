@@ -111,6 +111,12 @@ func (s *session) run(outer context.Context) (metrics.Summary, error) {
 	if wasStopped(cause) {
 		status, cause = whyStopped(learning, outer)
 	}
+	if lost := s.rescue(); lost != nil {
+		if errors.Is(cause, runfolder.ErrLost) || status == metrics.Interrupted {
+			cause = nil
+		}
+		status, cause = metrics.Failed, errors.Join(cause, lost)
+	}
 	if cause != nil {
 		stop(cause)
 	}
@@ -192,6 +198,9 @@ func (s *session) writeSummary(summary metrics.Summary, cause, shutdownErr error
 	}
 	if summary.Status == metrics.Failed || shutdownErr != nil {
 		fail(shutdownErr)
+	}
+	if s.folder.Check() != nil { // It could not be replaced.
+		return summary, cause
 	}
 	if err := s.folder.WriteSummary(summary); err != nil {
 		fail(err)

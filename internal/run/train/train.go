@@ -82,7 +82,12 @@ func Train(ctx context.Context, spec *run.Spec, o Options) (result Result, err e
 		metricsServer: metricsServer,
 		savedSteps:    noCheckpoint,
 	}
-	defer func() { err = errors.Join(err, s.close(), a.Close(), folder.Close()) }()
+	defer func() {
+		err = errors.Join(err, s.close(), a.Close(), folder.Close())
+		if s.folder != folder { // which was lost
+			err = errors.Join(err, s.folder.Close())
+		}
+	}()
 	return s.train(ctx)
 }
 

@@ -2,6 +2,8 @@ package checkpoint
 
 import (
 	"bytes"
+	"encoding/binary"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -122,5 +124,21 @@ func TestStoreKeepsTheNewestAndFallsBackPastDamage(t *testing.T) {
 	testkit.Must(t, os.Truncate(paths[1], 20))
 	if _, _, err := store.Latest(); !errors.Is(err, ErrDamaged) {
 		t.Errorf("a store with only damage gives %v", err)
+	}
+}
+
+func TestEachTensorIsAlignedToItsElements(t *testing.T) {
+	export := func(floats int) func(func([]float32) error) error {
+		return func(take func([]float32) error) error { return take(make([]float32, floats)) }
+	}
+	path := filepath.Join(t.TempDir(), "a.safetensors")
+	testkit.Must(t, Write(path, Metadata{}, []Tensor{{Name: "odd", Shape: []int{3}, Export: export(3)}, {Name: "counts", Shape: []int{2}, Integers: true, Export: export(4)}}))
+	text, err := os.ReadFile(path)
+	testkit.Must(t, err)
+	var header map[string]entry
+	headerBytes := int64(binary.LittleEndian.Uint64(text))
+	testkit.Must(t, json.Unmarshal(text[8:8+headerBytes], &header))
+	if at := 8 + headerBytes + header["counts"].Offsets[0]; at%8 != 0 || header["counts"].DType != int64s {
+		t.Errorf("the counts are at %d, in %+v", at, header)
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"io"
 	"os"
+	"slices"
 
 	"github.com/impala/impala/internal/base/arena"
 	"github.com/impala/impala/internal/base/atomicfile"
@@ -24,6 +25,10 @@ type Tensor struct {
 
 // Write saves a checkpoint atomically.
 func Write(path string, m Metadata, tensors []Tensor) error {
+	// The wider elements come first, so that each tensor is aligned. The format allows no padding.
+	isFloat := func(t Tensor) bool { return !t.Integers }
+	isInteger := func(t Tensor) bool { return t.Integers }
+	tensors = slices.Concat(slices.DeleteFunc(slices.Clone(tensors), isFloat), slices.DeleteFunc(slices.Clone(tensors), isInteger))
 	header, err := encodeHeader(m, tensors)
 	if err != nil {
 		return err

@@ -1,11 +1,8 @@
 package runfolder
 
 import (
-	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"time"
 
@@ -16,29 +13,14 @@ import (
 // eventsFile has a start's time in Unix seconds. TensorBoard reads such files in the order of their names.
 const eventsFile = "events.out.tfevents.%010d.impala"
 
-// EachMetrics visits the lines of metrics.jsonl, if there is one, until one that a crash has torn.
-func (f *Folder) EachMetrics(visit func(metrics.Line) error) (failure error) {
-	file, err := os.Open(f.path(metricsFile))
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	} else if err != nil {
+// beginEvents makes this start's event file, which goes on where the earlier ones are cut off. It comes before
+// metrics.jsonl loses its lines past the step.
+func (f *Folder) beginEvents(step int64) error {
+	earlier, stamp, err := f.eventFiles()
+	if err != nil {
 		return err
 	}
-	defer file.Close()
-	err = eachLine(file, func(text []byte) bool {
-		var line metrics.Line
-		whole := json.Unmarshal(text, &line) == nil
-		if whole {
-			failure = visit(line)
-		}
-		return whole && failure == nil
-	})
-	return errors.Join(err, failure)
-}
-
-// beginEvents makes this start's event file from metrics.jsonl, before that loses its lines past the step.
-func (f *Folder) beginEvents(step int64) error {
-	stamp, err := f.emptyEvents()
+	from, err := cutEvents(earlier, step)
 	if err != nil {
 		return err
 	}
@@ -46,31 +28,57 @@ func (f *Folder) beginEvents(step int64) error {
 	if err != nil {
 		return err
 	}
-	f.Events, err = tfevents.NewWriter(f.events)
+	f.Events, err = tfevents.NewWriter(f.events, from)
 	if err != nil {
 		return err
 	}
-	past := false
-	return f.EachMetrics(func(l metrics.Line) error {
-		past = past || l.Steps > step
-		if past {
-			return f.Events.Withdraw(l)
-		}
-		return f.Events.Write(l)
-	})
+	missing, err := metricsHistory.extentOf(f.Metrics, from, step)
+	if err != nil {
+		return err
+	}
+	if err := sampleMetrics(f.Metrics, missing.start, missing.end, f.Events.Write); err != nil {
+		return err
+	}
+	return sampleMetrics(f.Metrics, missing.end, missing.size, func(l metrics.Line) error { return f.Events.Withdraw(l, step+1) })
 }
 
-// emptyEvents empties the files of earlier starts, and returns a time that sorts after theirs whatever
-// the clock says. They stay, since TensorBoard's Python loader never gets past a file that has gone.
-func (f *Folder) emptyEvents() (stamp int64, err error) {
+// eventFiles returns those of earlier starts in their order, and a time that sorts after theirs whatever the clock says.
+func (f *Folder) eventFiles() (paths []string, stamp int64, err error) {
 	entries, err := os.ReadDir(f.Dir)
 	stamp = time.Now().Unix()
 	for _, entry := range entries {
 		var earlier int64
 		if _, bad := fmt.Sscanf(entry.Name(), "events.out.tfevents.%d", &earlier); bad == nil && entry.Name() == fmt.Sprintf(eventsFile, earlier) {
-			stamp = max(stamp, earlier+1)
-			err = cmp.Or(err, os.Truncate(f.path(entry.Name()), 0))
+			paths, stamp = append(paths, f.path(entry.Name())), max(stamp, earlier+1)
 		}
 	}
-	return stamp, err
+	return paths, stamp, err
+}
+
+// cutEvents ends some files before the last step that they have up to a limit, and returns that step. Even an empty
+// one stays, since TensorBoard's Python loader never gets past a file that has gone.
+func cutEvents(paths []string, limit int64) (from int64, err error) {
+	var cutFile int
+	var cutAt int64
+	for i, path := range paths {
+		file, err := os.Open(path)
+		if err != nil {
+			return 0, err
+		}
+		whole := tfevents.EachStep(file, func(step, offset int64) bool {
+			if from < step && step <= limit {
+				from, cutFile, cutAt = step, i, offset
+			}
+			return step <= limit
+		})
+		if err := file.Close(); err != nil {
+			return 0, err
+		} else if !whole {
+			break
+		}
+	}
+	for _, path := range paths[cutFile:] {
+		err, cutAt = errors.Join(err, os.Truncate(path, cutAt)), 0
+	}
+	return from, err
 }

@@ -2,7 +2,7 @@
 //
 // One process has a folder at a time. Nothing that an earlier start wrote is overwritten: what a
 // resumed run replaces moves to set-aside/. Only TensorBoard's events, a copy of metrics.jsonl, are
-// written anew.
+// just cut off.
 package runfolder
 
 import (
@@ -18,6 +18,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/impala/impala/internal/base/atomicfile"
+	"github.com/impala/impala/internal/base/filelock"
 	"github.com/impala/impala/internal/metrics"
 	"github.com/impala/impala/internal/metrics/tfevents"
 	"github.com/impala/impala/internal/store/checkpoint"
@@ -41,6 +42,9 @@ var (
 	ErrInUse    = errors.New("is in use by another run")
 )
 
+// ErrLost is the cause with which a run stops when its folder has gone.
+var ErrLost = errors.New("has been deleted or renamed during the run, or its " + lockFile + " has")
+
 // Folder is a run's folder, locked for this process.
 type Folder struct {
 	Dir string
@@ -49,8 +53,11 @@ type Folder struct {
 	Events            *tfevents.Writer
 	// Aside lists the files that Begin has put in set-aside/.
 	Aside []string
+	// Damaged counts the lines of each file that Begin could not read, and has left in place.
+	Damaged map[string]int
 
 	lock   *flock.Flock
+	anchor *os.File // the lock's file, by which the folder is told from another of its name
 	events *os.File
 }
 
@@ -74,9 +81,9 @@ func Open(dir string, resume bool) (*Folder, error) {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return nil, fmt.Errorf("create the run's folder: %w", err)
 	}
-	f := &Folder{Dir: dir, lock: flock.New(filepath.Join(dir, lockFile), flock.SetFlag(os.O_CREATE|os.O_RDWR), flock.SetPermissions(0o666))}
+	f := &Folder{Dir: dir, Damaged: map[string]int{}, lock: flock.New(filepath.Join(dir, lockFile), flock.SetFlag(os.O_CREATE|os.O_RDWR), flock.SetPermissions(0o666))}
 	switch locked, err := f.lock.TryLock(); {
-	case errors.Is(err, errors.ErrUnsupported) || errors.Is(err, syscall.ENOLCK):
+	case filelock.Unsupported(err):
 		// Some cluster file systems are mounted without locks, and a run must still be possible there.
 	case err != nil:
 		return nil, fmt.Errorf("lock the run's folder: %w", err)
@@ -88,7 +95,39 @@ func Open(dir string, resume bool) (*Folder, error) {
 			return nil, errors.Join(fmt.Errorf("%s is there, so %s %w", f.path(name), dir, ErrHoldsRun), f.Close())
 		}
 	}
+	anchor, err := os.Open(f.path(lockFile))
+	if err != nil {
+		return nil, errors.Join(err, f.Close())
+	}
+	f.anchor = anchor
 	return f, nil
+}
+
+// Check returns ErrLost if the folder is no longer at its path, where another run's may be.
+func (f *Folder) Check() error {
+	own, errOfOwn := f.anchor.Stat()
+	found, err := os.Stat(f.path(lockFile))
+	gone := errors.Is(err, fs.ErrNotExist) || errors.Is(errOfOwn, syscall.ESTALE)
+	if gone || err == nil && errOfOwn == nil && !os.SameFile(own, found) {
+		return fmt.Errorf("%s %w", f.Dir, ErrLost)
+	}
+	return nil // A write will report any other failure.
+}
+
+// Replacement opens a new folder beside one that is lost, with a config.
+func (f *Folder) Replacement(config string) (*Folder, error) {
+	lost, err := filepath.Abs(f.Dir)
+	if err != nil {
+		return nil, err
+	}
+	dir, err := Fresh(filepath.Dir(lost), filepath.Base(lost)+"-rescued")
+	if err != nil {
+		return nil, err
+	}
+	if err := atomicfile.WriteBytes(filepath.Join(dir, configFile), []byte(config)); err != nil {
+		return nil, err
+	}
+	return Open(dir, true)
 }
 
 func (f *Folder) path(name string) string { return filepath.Join(f.Dir, name) }
@@ -117,15 +156,16 @@ func (f *Folder) Begin(config string, step int64, damaged []checkpoint.Damage) (
 			return err
 		}
 	}
+	if f.Metrics, err = f.openHistory(metricsHistory); err != nil {
+		return err
+	}
+	if f.Episodes, err = f.openHistory(episodesHistory); err != nil {
+		return err
+	}
 	if err := f.beginEvents(step); err != nil {
 		return fmt.Errorf("write the events for TensorBoard: %w", err)
 	}
-	f.Metrics, err = f.rewind(metricsFile, "", step, stepOfLine)
-	if err != nil {
-		return err
-	}
-	f.Episodes, err = f.rewind(episodesFile, metrics.EpisodesHeader, step, stepOfRow)
-	return err
+	return errors.Join(f.rewind(metricsHistory, f.Metrics, step), f.rewind(episodesHistory, f.Episodes, step))
 }
 
 // WriteSummary writes summary.json.
@@ -147,7 +187,7 @@ func exists(path string) bool {
 
 // Close closes the files and gives up the lock.
 func (f *Folder) Close() (err error) {
-	for _, file := range []*os.File{f.Metrics, f.Episodes, f.events} {
+	for _, file := range []*os.File{f.Metrics, f.Episodes, f.events, f.anchor} {
 		if file != nil {
 			err = errors.Join(err, file.Close())
 		}

@@ -1,0 +1,89 @@
+package hclbind
+
+import (
+	"fmt"
+	"reflect"
+	"regexp"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+	"golang.org/x/text/unicode/norm"
+)
+
+// HCL's values put every string in Unicode's normal form C, which would turn a path with a decomposed accent into
+// another path. So while a string is in one of them, each character that could change is spelt as a marker and its number.
+
+const marker = '⸙'
+
+var shielded = regexp.MustCompile(string(marker) + `[0-9a-f]{6}`)
+
+func shield(text string) string {
+	if norm.NFC.IsNormalString(text) && !strings.ContainsRune(text, marker) {
+		return text
+	}
+	var b strings.Builder
+	for _, r := range text {
+		if r == marker || r >= utf8.RuneSelf && (!norm.NFC.PropertiesString(string(r)).BoundaryBefore() || !norm.NFC.IsNormalString(string(r))) {
+			fmt.Fprintf(&b, "%c%06x", marker, r)
+		} else {
+			b.WriteRune(r)
+		}
+	}
+	return b.String()
+}
+
+func unshield(text string) string {
+	return shielded.ReplaceAllStringFunc(text, func(spelt string) string {
+		number, _ := strconv.ParseInt(strings.TrimPrefix(spelt, string(marker)), 16, 32) // The pattern has only digits.
+		return string(rune(number))
+	})
+}
+
+// shieldLiterals shields the strings of some source, which has these tokens.
+func shieldLiterals(source []byte, tokens hclsyntax.Tokens) (changed []byte) {
+	copied := 0
+	for _, t := range tokens {
+		if t.Type == hclsyntax.TokenQuotedLit || t.Type == hclsyntax.TokenStringLit {
+			changed = append(append(changed, source[copied:t.Range.Start.Byte]...), shield(string(t.Bytes))...)
+			copied = t.Range.End.Byte
+		}
+	}
+	return append(changed, source[copied:]...)
+}
+
+// mapStrings returns a copy of a setting's value, with a function applied to each string in it.
+func mapStrings(v reflect.Value, f func(string) string) reflect.Value {
+	mapped := reflect.New(v.Type()).Elem()
+	mapped.Set(v)
+	if v.IsZero() {
+		return mapped
+	}
+	switch v.Kind() {
+	case reflect.String:
+		mapped.SetString(f(v.String()))
+	case reflect.Interface:
+		mapped.Set(mapStrings(v.Elem(), f))
+	case reflect.Pointer:
+		mapped.Set(mapStrings(v.Elem(), f).Addr())
+	case reflect.Slice:
+		mapped.Set(reflect.MakeSlice(v.Type(), v.Len(), v.Len()))
+		for i := range v.Len() {
+			mapped.Index(i).Set(mapStrings(v.Index(i), f))
+		}
+	case reflect.Map:
+		mapped.Set(reflect.MakeMap(v.Type()))
+		for key, member := range v.Seq2() {
+			mapped.SetMapIndex(mapStrings(key, f), mapStrings(member, f))
+		}
+	case reflect.Struct:
+		for field, value := range mapped.Fields() {
+			if field.IsExported() {
+				value.Set(mapStrings(value, f))
+			}
+		}
+	default:
+	}
+	return mapped
+}
