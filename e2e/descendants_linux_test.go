@@ -33,13 +33,18 @@ func (r *training) marked() mark {
 	return m
 }
 
+// runs reports whether a process's command line has some text.
+func runs(pid int, text string) bool {
+	line, err := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid))
+	return err == nil && strings.Contains(strings.ReplaceAll(string(line), "\x00", " "), text)
+}
+
 // find returns the live processes whose command lines have some text.
 func (m mark) find(text string) (pids []int) {
 	processes, _ := procfs.AllProcs()
 	for _, p := range processes {
 		environment, _ := p.Environ()
-		line, _ := p.CmdLine()
-		if slices.Contains(environment, string(m)) && strings.Contains(strings.Join(line, " "), text) {
+		if slices.Contains(environment, string(m)) && runs(p.PID, text) {
 			pids = append(pids, p.PID)
 		}
 	}

@@ -42,7 +42,7 @@ func (r *training) actorsAndWorkers() (actors, workers []int) {
 			actors = append(actors, p.PID)
 		case slices.Contains(actors, p.Parent) && p.Name == host.KeeperName:
 			keepers = append(keepers, p.PID)
-		case slices.Contains(keepers, p.Parent) && strings.HasPrefix(p.Name, "python"):
+		case slices.Contains(keepers, p.Parent) && runs(p.PID, "impala_worker.py"): // and is no simulator that it has adopted
 			workers = append(workers, p.PID)
 		}
 	}

@@ -57,7 +57,8 @@ func TestPrometheusAndTensorBoardReadARunThatWasKilledAndResumed(t *testing.T) {
 	}
 	r.interrupt(r.cmd.Process.Pid, syscall.SIGINT)
 
-	testkit.RunPython(t, filepath.Join("testdata", "scrape.py"), string(page), dir)
+	resumedSteps := regexp.MustCompile(`resuming: .*step-(\d+)`).FindStringSubmatch(r.log.String())[1]
+	testkit.RunPython(t, filepath.Join("testdata", "scrape.py"), string(page), dir, resumedSteps)
 	board := exec.Command(python, filepath.Join("..", "internal", "store", "runfolder", "testdata", "watch.py"), dir)
 	board.Stdin, board.Stderr = strings.NewReader("\n"), os.Stderr
 	answer, err := board.Output()

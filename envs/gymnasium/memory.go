@@ -73,7 +73,7 @@ func (c *config) measure(ctx context.Context, w *probe) (m memory) {
 	instance := max(first.own-first.keeper-w.Memory.Worker, 0)
 	residentInstance := max(first.resident-first.libraries-w.Memory.Worker, instance)
 
-	sharesWorker := c.Workers > 0 && (c.around.EnvsEach == 0 || c.around.EnvsEach > c.Workers)
+	sharesWorker := !c.around.OnlyPlays && c.Workers > 0 && (c.around.EnvsEach == 0 || c.around.EnvsEach > c.Workers)
 	if sharesWorker && 2*first.own+first.libraries < c.memoryLimit() && w.ask(ctx, &struct{}{}) {
 		if second := w.footprint; second.own > 0 {
 			instance = max(second.own-first.own, min(instance, minInstanceBytes))

@@ -33,7 +33,7 @@ type probe struct {
 	footprint footprint // as of its last reply
 }
 
-// startProbe starts one and has it take its steps. The first probe of a new run chooses its readings. The caller closes it.
+// startProbe starts one and, for training, has it take its steps. The first probe of a new run chooses its readings. The caller closes it.
 func (c *config) startProbe(ctx context.Context, wheels string, timeout python.StartTimeout) (*probe, error) {
 	l, err := c.launcher(wheels)
 	if err != nil {
@@ -52,7 +52,9 @@ func (c *config) startProbe(ctx context.Context, wheels string, timeout python.S
 		FoundMask bool `json:"found_mask"`
 		Mismatch  string
 	}
-	p.ask(ctx, &steps)
+	if !c.around.OnlyPlays {
+		p.ask(ctx, &steps)
+	}
 	if err = context.Cause(ctx); err == nil && c.detects && steps.Mismatch != "" {
 		err = errors.New(steps.Mismatch)
 	}

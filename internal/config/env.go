@@ -55,7 +55,7 @@ func (c *Config) situateEnv() {
 		return
 	}
 	s := family.Surroundings{
-		Drop: c.Env.Drop, IsNew: !c.origin.stored && c.Defaults != FixedDefaults,
+		Drop: c.Env.Drop, IsNew: !c.origin.stored && c.Defaults != FixedDefaults, OnlyPlays: c.origin.played,
 		CloseTimeout: c.Actors.CloseTimeout, EnvsEach: c.Actors.Envs, MemoryLimit: int(c.Memory.Limit),
 	}
 	if run := cmp.Or(c.origin.resumed, c.origin.parent); run != nil {

@@ -25,12 +25,13 @@ func Load(source Source, overrides []string) (*Config, error) {
 // LoadStored is Load for the complete config of a checkpoint. One that does not say which defaults it has is from
 // before there was a choice.
 func LoadStored(source Source, overrides []string) (*Config, error) {
-	return origin{source: source, overrides: overrides, stored: true}.load()
+	return origin{source: source, overrides: overrides, stored: true, played: true}.load()
 }
 
 // LoadLearner is Load for what RenderForLearner has written.
 func LoadLearner(text string, overrides []string) (*Config, error) {
-	return LoadStored(Source{Name: "the first learner's config", Text: []byte(text)}, overrides)
+	source := Source{Name: "the first learner's config", Text: []byte(text)}
+	return origin{source: source, overrides: overrides, stored: true}.load()
 }
 
 // LoadNode is Load for the part of a config that RenderForNode or RenderEnv has written. The learner has checked
@@ -52,6 +53,7 @@ type origin struct {
 	source    Source
 	overrides []string
 	stored    bool    // a run has written the source
+	played    bool    // it is a checkpoint's, with which nothing is trained
 	resumed   *Config // of the run that it continues
 	parent    *Config // of the run that init_from names
 }

@@ -18,6 +18,8 @@ type Surroundings struct {
 	Earlier envs.Config
 	// IsNew says that the config was not stored by a run, and does not ask for the fixed defaults.
 	IsNew bool
+	// OnlyPlays says that the config is a checkpoint's, for an evaluation or an export. Its env may record every step.
+	OnlyPlays bool
 	// CloseTimeout is how long a worker may take to close its instances.
 	CloseTimeout time.Duration
 	// EnvsEach and MemoryLimit are actors.envs and memory.limit, or 0 if they are left to the host.

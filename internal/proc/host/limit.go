@@ -13,9 +13,12 @@ type Limit struct {
 
 const machineSource = "the machine"
 
+// IsTheMachines reports whether nobody has set a limit.
+func (l Limit) IsTheMachines() bool { return l.Source == machineSource }
+
 // Usable returns what a run should aim for. A machine's memory also has to hold its operating system.
 func (l Limit) Usable() int {
-	if l.Source == machineSource {
+	if l.IsTheMachines() {
 		return l.Bytes - l.Bytes/10
 	}
 	return l.Bytes

@@ -14,6 +14,10 @@ type size struct{ threads, envsEach int }
 // vector it takes at most half of the host's memory, since a run may be going on beside it.
 func (p player) fit(spec *run.Spec, cpus int) (size, guard.Budget, error) {
 	s := size{threads: min(cpus, Envs), envsEach: min(spec.Config.Actors.Envs, Envs)}
+	// The envs have not been measured in their steps, but training has shown that so many vectors fit.
+	if limit := p.budget(spec, s).Limit; spec.Env.Spec.Workers && !limit.IsTheMachines() {
+		s.threads = min(s.threads, max(spec.Config.Actors.Count, 1))
+	}
 	for {
 		b := p.budget(spec, s)
 		switch total := b.Planned.Total(); {
