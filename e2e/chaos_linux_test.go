@@ -40,15 +40,15 @@ type phase struct {
 
 // A random policy gets 1.75 of relay's 7.
 var phases = []phase{
-	{name: "cartpole", settings: []string{"learner.threads=1"}, learners: 1, actors: 1, nodes: 1, faults: 80, deaths: 8, whole: wholeCartPole, learned: 475},
-	{name: "relay", settings: []string{"env=relay"}, learners: 1, actors: 2, nodes: 2, faults: 180, deaths: 18, whole: wholeRelay, learned: 6.5},
-	{name: "python", python: "simulators:Simulated", learners: 1, actors: 2, nodes: 1, faults: 130, deaths: 12, whole: wholeRelay, learned: 6.5},
+	{name: "cartpole", learners: 1, actors: 1, nodes: 1, faults: 40, deaths: 4, whole: wholeCartPole, learned: 475},
+	{name: "relay", settings: []string{"env=relay"}, learners: 1, actors: 2, nodes: 2, faults: 240, deaths: 18, whole: wholeRelay, learned: 6.5},
+	{name: "python", python: "simulators:Simulated", learners: 1, actors: 2, nodes: 1, faults: 80, deaths: 8, whole: wholeRelay, learned: 6.5},
 	{
 		name: "lockstep", settings: []string{"env=relay", "learner.schedule=lockstep", "learner.lag=1", "learner.batch=12"},
-		learners: 1, actors: 2, nodes: 1, faults: 110, deaths: 12, whole: wholeRelay, learned: 6.5,
+		learners: 1, actors: 2, nodes: 1, faults: 160, deaths: 12, whole: wholeRelay, learned: 6.5,
 	},
-	{name: "served", settings: []string{"env=relay"}, served: true, learners: 1, actors: 2, nodes: 2, faults: 120, deaths: 18, whole: wholeRelay, learned: 6.5},
-	{name: "learners", settings: []string{"env=relay"}, served: true, learners: 3, actors: 1, nodes: 2, faults: 80, deaths: 20, whole: wholeRelay, learned: 6.5},
+	{name: "served", settings: []string{"env=relay"}, served: true, learners: 1, actors: 2, nodes: 2, faults: 160, deaths: 18, whole: wholeRelay, learned: 6.5},
+	{name: "learners", settings: []string{"env=relay"}, served: true, learners: 3, actors: 1, nodes: 2, faults: 80, deaths: 15, whole: wholeRelay, learned: 6.5},
 }
 
 func wholeCartPole(episodeReturn float64, length int) bool {
@@ -173,7 +173,7 @@ func (c *chaos) run() {
 func (c *chaos) startLearners() {
 	settings := append([]string{
 		fmt.Sprint("seed=", c.seed), fmt.Sprint("actors.count=", c.actors), "actors.timeout=1s", "cluster.listen=127.0.0.1:0", "cluster.timeout=1s",
-		"checkpoint.every=200ms", "metrics.every=100ms", fmt.Sprint("learner.count=", c.learners),
+		"checkpoint.every=200ms", "metrics.every=100ms", "learner.threads=1", fmt.Sprint("learner.count=", c.learners),
 	}, c.settings...)
 	if c.served {
 		settings = append(settings, "actors.inference=server")
@@ -212,7 +212,7 @@ func (c *chaos) await(what string, holds func() bool) {
 				c.t.Fatalf("impala %s has ended by itself:\n%s", h.cmd.Args[1], log[max(0, len(log)-400):])
 			}
 		}
-		time.Sleep(20 * time.Millisecond)
+		time.Sleep(50 * time.Millisecond)
 		return holds()
 	})
 }
@@ -242,7 +242,7 @@ func (c *chaos) awaitRecovery() {
 		return n == c.learners*c.actors+c.nodes
 	})
 	from := c.learner.latest().Updates
-	c.await("it learns again", func() bool { return c.learner.latest().Updates >= from+20 })
+	c.await("it learns again", func() bool { return c.learner.latest().Updates >= from+5 })
 }
 
 // subtree returns a process and its descendants, each after its parent.

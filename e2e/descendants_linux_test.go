@@ -274,6 +274,15 @@ func TestALeakOutsideTheWorkersOwnMemoryStaysUnderTheLimit(t *testing.T) {
 	}
 }
 
+func TestAProbeFindsWhatIsTakenOnceEvenNearTheLimit(t *testing.T) {
+	t.Parallel()
+	plan := func(settings ...string) *training {
+		return newProcess(t, "", append([]string{"plan"}, endless(append(settings, "actors.count=1"))...)).start()
+	}
+	plan(simulator(t, "Late", "memory.limit=260MiB")...).exits(0, "")
+	plan(simulator(t, "Simulated", "env.kwargs.mib=150", "memory.limit=300MiB")...).exits(2, "memory.limit allows 300 MiB")
+}
+
 func TestEveryCommandKeepsToTheMemoryLimit(t *testing.T) {
 	t.Parallel()
 	settings, limit := limited(t, 20<<20, simulator(t, "Simulated", "env.kwargs.mib=50", "actors.count=1", "actors.envs=2", "steps=200"))

@@ -5,10 +5,12 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
 
+	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
 
 	"github.com/impala/impala/internal/metrics"
@@ -48,6 +50,22 @@ func TestOutputThatIsNotReadHoldsNothingUp(t *testing.T) {
 	r := newProcess(t, "", []string{"plan", "-c", "cartpole.hcl"})
 	r.cmd.Stdout = stalledPipe(t)
 	r.start().awaitLog("shipped config")
+	r.signal(syscall.SIGTERM)
+	r.exits(128+int(syscall.SIGTERM), "")
+}
+
+func TestAnEnvThatPrintsUnreadDoesNotHoldUpASignal(t *testing.T) {
+	t.Parallel()
+	r := newProcess(t, "", append([]string{"check", "--duration", "1h"}, endless(inPython(t, "Faulty", "env.kwargs.fault=print", "env.kwargs.after=100"))...))
+	r.cmd.Stderr = stalledPipe(t)
+	m := r.marked()
+	r.start().await("its env has printed for a while", func() bool {
+		return slices.ContainsFunc(m.find("impala_worker.py"), func(pid int) bool {
+			process, _ := procfs.NewProc(pid)
+			counters, _ := process.IO()
+			return counters.SyscW > 2000 // far more than the probe
+		})
+	})
 	r.signal(syscall.SIGTERM)
 	r.exits(128+int(syscall.SIGTERM), "")
 }

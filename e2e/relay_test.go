@@ -32,7 +32,7 @@ func (*relay) Open(_ context.Context, seeds []uint64) (envs.Env, error) {
 }
 
 func (r *relay) Reset(obs envs.Observation) error {
-	time.Sleep(time.Millisecond) // spares the CPU, and lets most faults find a slot half full
+	time.Sleep(5 * time.Millisecond) // spares the CPU, and lets most faults find a slot half full
 	r.steps = 0
 	r.show(obs)
 	return nil

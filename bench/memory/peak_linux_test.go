@@ -154,6 +154,7 @@ func TestThePeakOfAnEnvWithChildrenLateImportsOrSharedMemoryIsItsPlan(t *testing
 		"children":                simulator(t, "Simulated", "env.kwargs.mib=40", "env.kwargs.detach=no"),
 		"detached, a worker each": simulator(t, "Simulated", "env.kwargs.mib=40", "env.workers=0"),
 		"a late import":           simulator(t, "Late"),
+		"one behind a mask":       simulator(t, "Fussy"),
 		"shared memory":           simulator(t, "Sharing"),
 	} {
 		t.Run(name, func(t *testing.T) {

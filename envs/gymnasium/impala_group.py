@@ -62,12 +62,12 @@ class Begun:
         self.may_get_mask = settings["action_mask"] and has_choices and self.mask_source is None
         self.readings = readings
 
-    def check_first(self) -> None:
-        """Raises MismatchError if the first observation or its mask does not fit its field."""
+    def first_fields(self) -> dict[str, Array]:
+        """Returns the first observation, and raises MismatchError if it does not fit its fields."""
         raise NotImplementedError
 
     def try_step(self, choices: Array, vectors: Array) -> Any:
-        """Takes a step in which nothing is written. It returns a mask, if an info has one."""
+        """Takes a step, whose observation becomes the first. Returns a mask, if an info has one."""
         raise NotImplementedError
 
     def warn_of_mask(self) -> None:

@@ -38,15 +38,17 @@ class Instance(Begun):
         """Returns a mask that is not in the observation. An info with none allows everything."""
         return self.mask_method() if self.mask_source == "method" else mask_in(info)
 
-    def check_first(self) -> None:
+    def first_fields(self) -> dict[str, Array]:
         observation, info = self.first
-        observe(fields_of(self.description["fields"]), observation, self.mask(info))
+        return observe(fields_of(self.description["fields"]), observation, self.mask(info))
 
     def try_step(self, choices: Array, vectors: Array) -> Any:
         result = self.step(decoder(self.description["action"]["tree"]).one(choices[0], vectors[0]))
-        _, _, terminated, truncated, info = result if len(result) == 5 else from_old_step(result)
-        if terminated or truncated:
-            self.restart()
+        observation, _, *ends, info = result if len(result) == 5 else from_old_step(result)
+        self.first = observation, info
+        if any(ends):
+            result = self.restart()
+            self.first = result if self.has_info else (result, {})
         return mask_in(info)
 
     def bind(self, outs: list[Array]) -> None:

@@ -138,15 +138,16 @@ class Vector(Begun):
             return infos.get(MASK)
         return [infos_value(infos, MASK, i) for i in range(self.count)]
 
-    def check_first(self) -> None:
+    def first_fields(self) -> dict[str, Array]:
         observations, infos = self.latest
-        observe(fields_of(self.description["fields"], self.count), observations, self.masks(infos))
+        fields = fields_of(self.description["fields"], self.count)
+        return observe(fields, observations, self.masks(infos))
 
     def try_step(self, choices: Array, vectors: Array) -> Any:
-        _, _, terminated, truncated, infos = self.take(self.action_reader(choices, vectors)())
-        ended = np.logical_or(terminated, truncated)
+        observations, _, *ends, infos = self.take(self.action_reader(choices, vectors)())
+        self.first, ended = (observations, infos), np.logical_or(*ends)
         if self.mode == DISABLED and ended.any():
-            self.env.reset(options={"reset_mask": ended})
+            self.first = self.env.reset(options={"reset_mask": ended})
         return infos_value(infos, MASK, 0)
 
     def action_reader(self, choices: Array, vectors: Array) -> Callable[[], Any]:

@@ -51,16 +51,25 @@ def serve(envs: list[Begun], recorder: Recorder | None, calls: int) -> None:
             step()
 
 
+def random_choices(env: Begun, generator: np.random.Generator) -> Any:
+    """Returns an action's choices, each among the options that the mask allows."""
+    action = env.description["action"]
+    preferences = generator.random(sum(action["choices"]))
+    if action.get("mask"):
+        preferences += env.first_fields()[action["mask"]].ravel() != 0
+    ends = np.cumsum(action["choices"], dtype=int)
+    return np.array([[each.argmax() for each in np.split(preferences, ends)[:-1]]], dtype=int)
+
+
 def look_ahead(env: Begun) -> Any:
     """Takes some random steps, and returns the first mask that is only in an info."""
     action, generator = env.description["action"], np.random.default_rng(0)
     low, high = (np.array([action[bound]], dtype=float) for bound in ("low", "high"))
     vectors = np.fmin(np.fmax(0.0, low), high)
     deadline = time.monotonic() + LOOK_AHEAD_SECONDS
-    with suppress(Exception):  # the run will meet it too, unless it is for a forbidden action
+    with suppress(Exception):  # the run will meet it too, and can restart the env
         for _ in range(LOOK_AHEAD_STEPS):
-            choices = generator.integers(action["choices"], size=(1, len(action["choices"])))
-            mask = env.try_step(choices, vectors)
+            mask = env.try_step(random_choices(env, generator), vectors)
             if env.may_get_mask and mask is not None:
                 return mask
             if time.monotonic() > deadline:
@@ -135,7 +144,7 @@ def work(request: dict[str, Any], calls: int, closers: ExitStack) -> None:
     with Meter() as meter:
         envs = open_envs(opener, first_seeds, own_generators)
     memory, first = meter.sizes(), envs[0]
-    first.check_first()
+    first.first_fields()
     for each in other_seeds:
         envs += open_envs(opener, each, own_generators)
     if any(env.description != first.description for env in envs):

@@ -2,6 +2,7 @@ package gymnasium
 
 import (
 	"context"
+	"time"
 
 	"github.com/impala/impala/internal/base/arena"
 	"github.com/impala/impala/internal/proc/host"
@@ -12,6 +13,12 @@ const steppingBytes = 1 << 20
 
 // minInstanceBytes is what a second instance may find room for in the first one's pages, which further ones will not.
 const minInstanceBytes = 128 << 10
+
+// keeperThreads is how many a worker's keeper has.
+const keeperThreads = 5
+
+// limitMargin is how far below the memory limit a probe is killed, for what it takes between two looks and for this process.
+const limitMargin = 64 << 20
 
 // footprint is the bytes that a probe takes at one moment, with all that it has started.
 type footprint struct {
@@ -74,7 +81,7 @@ func (c *config) measure(ctx context.Context, w *probe) (m memory) {
 	residentInstance := max(first.resident-first.libraries-w.Memory.Worker, instance)
 
 	sharesWorker := !c.around.OnlyPlays && c.Workers > 0 && (c.around.EnvsEach == 0 || c.around.EnvsEach > c.Workers)
-	if sharesWorker && 2*first.own+first.libraries < c.memoryLimit() && w.ask(ctx, &struct{}{}) {
+	if sharesWorker && w.askWithin(ctx, c.memoryLimit()-limitMargin-first.own-first.libraries) {
 		if second := w.footprint; second.own > 0 {
 			instance = max(second.own-first.own, min(instance, minInstanceBytes))
 			residentInstance = max(second.resident-first.resident, instance)
@@ -89,6 +96,32 @@ func (c *config) measure(ctx context.Context, w *probe) (m memory) {
 	return m
 }
 
+// askWithin has the probe make its second instance, and kills it as soon as it has grown by so many bytes.
+func (p *probe) askWithin(ctx context.Context, room int) bool {
+	if room <= 0 {
+		return false
+	}
+	tree := p.process.Tree()
+	size := func() (bytes int) {
+		for _, process := range tree.Snapshot() {
+			bytes += process.Private + process.Shared
+		}
+		return bytes
+	}
+	before, answered := size(), make(chan bool)
+	go func() { answered <- p.ask(ctx, &struct{}{}) }()
+	for looks := time.Tick(10 * time.Millisecond); ; {
+		select {
+		case ok := <-answered:
+			return ok
+		case <-looks:
+			if size()-before > room {
+				p.process.Kill()
+			}
+		}
+	}
+}
+
 func (c *config) memoryLimit() int {
 	if c.around.MemoryLimit > 0 {
 		return min(c.around.MemoryLimit, host.MemoryLimit().Bytes)
@@ -96,11 +129,17 @@ func (c *config) memoryLimit() int {
 	return host.MemoryLimit().Bytes
 }
 
-// ResidentBytes implements family.ResidentEstimator.
-func (c *config) ResidentBytes(instances int) int {
-	workers := instances
+func (c *config) workersFor(instances int) int {
 	if c.Workers > 0 {
-		workers = min(instances, c.Workers)
+		return min(instances, c.Workers)
 	}
-	return arena.Sum(arena.Product(workers, c.resident.worker), arena.Product(instances, c.resident.instance))
+	return instances
 }
+
+// ResidentBytes implements family.Multiprocess.
+func (c *config) ResidentBytes(instances int) int {
+	return arena.Sum(arena.Product(c.workersFor(instances), c.resident.worker), arena.Product(instances, c.resident.instance))
+}
+
+// Threads implements family.Multiprocess.
+func (c *config) Threads(instances int) int { return c.workersFor(instances) * (1 + keeperThreads) }

@@ -17,9 +17,9 @@ import (
 )
 
 var (
-	_ envs.Installer           = (*config)(nil)
-	_ spaces.Describer         = (*config)(nil)
-	_ family.ResidentEstimator = (*config)(nil)
+	_ envs.Installer      = (*config)(nil)
+	_ spaces.Describer    = (*config)(nil)
+	_ family.Multiprocess = (*config)(nil)
 )
 
 // minAskTimeout is the least time that a probe gets for each further task. It cuts its steps short by itself, unless one hangs.

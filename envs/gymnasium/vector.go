@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/impala/impala/envs"
+	"github.com/impala/impala/internal/base/outlet"
 	"github.com/impala/impala/internal/envkit/family"
 )
 
@@ -38,11 +39,7 @@ func (c *config) Open(ctx context.Context, seeds []uint64) (envs.Env, error) {
 
 // OpenWith implements family.OptionsOpener.
 func (c *config) OpenWith(ctx context.Context, seeds []uint64, o family.OpenOptions) (envs.Env, error) {
-	count := len(seeds)
-	if c.Workers > 0 {
-		count = min(count, c.Workers)
-	}
-	v := &vectorEnv{name: c.name(), workers: make([]*worker, count)}
+	v := &vectorEnv{name: c.name(), workers: make([]*worker, c.workersFor(len(seeds)))}
 	if err := v.start(ctx, c, seeds, o); err != nil {
 		return nil, errors.Join(err, v.closeWorkers())
 	}
@@ -101,15 +98,23 @@ func (v *vectorEnv) start(ctx context.Context, c *config, seeds []uint64, o fami
 	return nil
 }
 
+// stderr must not block, or a worker's end could not be waited for.
+var stderr = outlet.New(currentStderr{}, func(text string) []byte { return []byte(text + "\n") })
+
+// currentStderr allows for os.Stderr being replaced, as it is for JSON logs.
+type currentStderr struct{}
+
+func (currentStderr) Write(p []byte) (int, error) { return os.Stderr.Write(p) }
+
 // newPrinter passes a worker's first lines to standard error, which in an actor is the run's log.
 func newPrinter() func(string) {
 	printed := 0
 	return func(line string) {
 		printed++
 		if printed <= maxLines {
-			fmt.Fprintln(os.Stderr, line)
+			fmt.Fprintln(stderr, line)
 		} else if printed == maxLines+1 {
-			fmt.Fprintf(os.Stderr, "the env has printed %d lines, and the rest is not shown\n", maxLines)
+			fmt.Fprintf(stderr, "the env has printed %d lines, and the rest is not shown\n", maxLines)
 		}
 	}
 }
@@ -134,6 +139,7 @@ func (v *vectorEnv) Close() error {
 }
 
 func (v *vectorEnv) closeWorkers() error {
+	defer stderr.Flush()
 	var all errgroup.Group
 	for _, w := range v.workers {
 		if w != nil {

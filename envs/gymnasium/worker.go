@@ -2,7 +2,6 @@ package gymnasium
 
 import (
 	"fmt"
-	"os"
 
 	"github.com/impala/impala/envs"
 	"github.com/impala/impala/internal/envkit/python"
@@ -21,7 +20,7 @@ type worker struct {
 // close ends the worker, and says if that has cut the closing of its envs short.
 func (w *worker) close() error {
 	if closed, killed := w.process.Finish(); killed && w.Envs > closed {
-		fmt.Fprintf(os.Stderr, "%d of a worker's %d envs were not closed in time; actors.close_timeout allows more\n", w.Envs-closed, w.Envs)
+		fmt.Fprintf(stderr, "%d of a worker's %d envs were not closed in time; actors.close_timeout allows more\n", w.Envs-closed, w.Envs)
 	}
 	return w.process.Close()
 }

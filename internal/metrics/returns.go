@@ -9,8 +9,8 @@ import (
 	"github.com/impala/impala/internal/rollout/trajectory"
 )
 
-// ParseRow reads a row of episodes.csv, whose cells a spreadsheet may have quoted.
-func ParseRow(row []byte) (step int64, e trajectory.Episode, whole bool) {
+// parseRow reads a row of episodes.csv, to which a spreadsheet may have added quotes, decimal points or columns.
+func parseRow(row []byte) (step int64, e trajectory.Episode, whole bool) {
 	next := func() string {
 		var cell []byte
 		cell, row, _ = bytes.Cut(row, []byte(","))
@@ -18,9 +18,9 @@ func ParseRow(row []byte) (step int64, e trajectory.Episode, whole bool) {
 	}
 	step, errOfStep := strconv.ParseInt(next(), 10, 64)
 	episodeReturn, errOfReturn := strconv.ParseFloat(next(), 64)
-	length, errOfLength := strconv.ParseInt(next(), 10, 64)
-	whole = errOfStep == nil && errOfReturn == nil && errOfLength == nil && step >= 0 && len(row) == 0
-	return step, trajectory.Episode{Return: episodeReturn, Length: length}, whole
+	length, errOfLength := strconv.ParseFloat(next(), 64)
+	whole = errOfStep == nil && errOfReturn == nil && errOfLength == nil
+	return step, trajectory.Episode{Return: episodeReturn, Length: int64(length)}, whole
 }
 
 // ReadReturns gives see the step of each episode in episodes.csv, and return_mean as it stood then. It passes over
@@ -32,7 +32,7 @@ func ReadReturns(episodes io.Reader, see func(step int64, mean float64)) {
 		if err != nil {
 			return
 		}
-		if step, e, whole := ParseRow(row); whole {
+		if step, e, whole := parseRow(row); whole {
 			r.add(e)
 			returns, _ := r.sums()
 			see(step, returns/float64(r.len()))

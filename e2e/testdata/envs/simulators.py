@@ -104,3 +104,17 @@ class SlowToClose(Relay):
     def note(self, what):
         with open(self.log, "a") as file:
             print(what, file=file)
+
+
+class Fussy(Late):
+    """Allows one action in each step, and loads its memory only after twenty."""
+
+    age = 0
+
+    def action_masks(self):
+        return [option == self.cue for option in range(4)]
+
+    def step(self, action):
+        assert action == self.cue
+        self.age += 1
+        return super().step(action) if self.age > 20 else Relay.step(self, action)

@@ -55,3 +55,5 @@ class Faulty(Relay):
         elif self.fault == "leak":
             time.sleep(0.005)
             self.hoard.append(b"x" * (128 << 10))
+        elif self.fault == "print":
+            print("chatter from the env", flush=True)

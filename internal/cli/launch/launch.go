@@ -214,7 +214,7 @@ func (r Request) size(ctx context.Context, c *config.Config, helperBytes int) (*
 	if err := learner.Check(); err != nil {
 		return nil, err
 	}
-	s := &sized{config: spec.Config, learnerNodes: learnerNodes(c), parameters: learner.Parameters, learner: r.node(learner, r.CPUs, helperBytes)}
+	s := &sized{config: spec.Config, learnerNodes: learnerNodes(c), parameters: learner.Parameters, learner: r.node(learner, c, r.CPUs, helperBytes)}
 	if index, ok := c.Learner.GPU(); ok {
 		s.learner.GPUs = max(r.GPUs, index+1)
 		log.Info("the learner's GPU must have room", "memory", arena.Size(learner.DeviceBytes+learner.ContextBytes))
@@ -228,7 +228,7 @@ func (r Request) size(ctx context.Context, c *config.Config, helperBytes int) (*
 		if err != nil {
 			return nil, err
 		}
-		s.actor = r.node(each, r.actorCPUs(), 0)
+		s.actor = r.node(each, c, r.actorCPUs(), 0)
 		if lag := learner.PolicyLag + float64(nodesEach)*each.PolicyLag; lag > plan.LargeLag {
 			log.Warn("the policy lag may be large, which can harm learning; raise learner.batch, lower actors.envs, or use fewer CPUs", "updates", int(lag))
 		}
@@ -238,11 +238,11 @@ func (r Request) size(ctx context.Context, c *config.Config, helperBytes int) (*
 
 // node adds headroom to a plan: a quarter for its estimates, and a fixed part for the scheduler's
 // own processes and for files that are not yet written out, which count against a cgroup too.
-func (r Request) node(p *plan.Plan, cpus, helperBytes int) node {
+func (r Request) node(p *plan.Plan, probed *config.Config, cpus, helperBytes int) node {
 	const fixedBytes, unitBytes = 256 << 20, 64 << 20
 	counted := p.HostBytes
 	if r.sumsResidentSets {
-		counted = p.SummedResidentBytes()
+		counted = p.SummedResidentBytes(probed.Env.Settings)
 	}
 	bytes := arena.Sum(counted, p.HostBytes/4, fixedBytes, helperBytes, r.ExtraMemory)
 	return node{CPUs: cpus, Actors: p.Actors(), Planned: arena.Size(p.HostBytes), MiB: arena.Align(bytes, unitBytes) >> 20}

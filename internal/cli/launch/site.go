@@ -44,17 +44,20 @@ var searchVariables = []string{"PATH", "PYTHONPATH", "VIRTUAL_ENV", "CONDA_PREFI
 
 // neededVariables returns what a job's script must set itself. That is more if Slurm is told not to pass on the user's.
 func neededVariables(extra []directive) (needed []variable) {
+	exports := os.Getenv("SBATCH_EXPORT")
+	for _, d := range extra {
+		if strings.HasPrefix(d.option, "--export") {
+			exports += "," + d.value
+		}
+	}
 	if cache, err := python.Cache(); err == nil {
 		needed = append(needed, variable{Name: "IMPALA_CACHE", Value: cache})
 	}
-	restricts := func(d directive) bool { return strings.HasPrefix(d.option, "--export") }
-	if os.Getenv("SBATCH_EXPORT") == "" && !slices.ContainsFunc(extra, restricts) {
-		return needed
-	}
 	for _, name := range searchVariables {
-		if value, set := os.LookupEnv(name); set {
+		if value, set := os.LookupEnv(name); set && exports != "" {
 			needed = append(needed, variable{Name: name, Value: value})
 		}
 	}
-	return needed
+	isGiven := func(v variable) bool { return strings.Contains(","+exports, ","+v.Name+"=") }
+	return slices.DeleteFunc(needed, isGiven)
 }

@@ -19,14 +19,32 @@ const marker = '⸙'
 
 var shielded = regexp.MustCompile(string(marker) + `[0-9a-f]{6}`)
 
+func mayChange(r rune) bool {
+	return r == marker || r >= utf8.RuneSelf && (!norm.NFC.PropertiesString(string(r)).BoundaryBefore() || !norm.NFC.IsNormalString(string(r)))
+}
+
+func spell(r rune) string { return fmt.Sprintf("%c%06x", marker, r) }
+
+var escapes = regexp.MustCompile(`\\(\\|u[[:xdigit:]]{4}|U[[:xdigit:]]{8})`)
+
+// shieldEscapes is shield for the characters that a quoted string gives by their numbers.
+func shieldEscapes(text string) string {
+	return escapes.ReplaceAllStringFunc(text, func(escape string) string {
+		if r, _, _, err := strconv.UnquoteChar(escape, '"'); err == nil && mayChange(r) {
+			return spell(r)
+		}
+		return escape
+	})
+}
+
 func shield(text string) string {
 	if norm.NFC.IsNormalString(text) && !strings.ContainsRune(text, marker) {
 		return text
 	}
 	var b strings.Builder
 	for _, r := range text {
-		if r == marker || r >= utf8.RuneSelf && (!norm.NFC.PropertiesString(string(r)).BoundaryBefore() || !norm.NFC.IsNormalString(string(r))) {
-			fmt.Fprintf(&b, "%c%06x", marker, r)
+		if mayChange(r) {
+			b.WriteString(spell(r))
 		} else {
 			b.WriteRune(r)
 		}
@@ -46,7 +64,11 @@ func shieldLiterals(source []byte, tokens hclsyntax.Tokens) (changed []byte) {
 	copied := 0
 	for _, t := range tokens {
 		if t.Type == hclsyntax.TokenQuotedLit || t.Type == hclsyntax.TokenStringLit {
-			changed = append(append(changed, source[copied:t.Range.Start.Byte]...), shield(string(t.Bytes))...)
+			literal := shield(string(t.Bytes))
+			if t.Type == hclsyntax.TokenQuotedLit {
+				literal = shieldEscapes(literal)
+			}
+			changed = append(append(changed, source[copied:t.Range.Start.Byte]...), literal...)
 			copied = t.Range.End.Byte
 		}
 	}

@@ -40,8 +40,11 @@ type Adviser interface {
 	Advice() (notes, warnings []string)
 }
 
-// ResidentEstimator is an envs.Config with several processes for one vector of envs. It knows after Spec.
-type ResidentEstimator interface {
+// Multiprocess is an envs.Config with several processes for one vector of so many instances.
+type Multiprocess interface {
 	// ResidentBytes returns the sum of their resident sets, in which a page counts once for each process that maps it.
+	// It knows after Spec.
 	ResidentBytes(instances int) int
+	// Threads returns the least that they have.
+	Threads(instances int) int
 }

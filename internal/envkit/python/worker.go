@@ -153,6 +153,9 @@ func (w *Worker) Await() error {
 // Interrupt sends SIGTERM, which reaches a worker in the middle of its work.
 func (w *Worker) Interrupt() { w.process.Signal(syscall.SIGTERM) }
 
+// Kill ends the worker at once, with all that it has started.
+func (w *Worker) Kill() { _ = w.process.Stop(0) }
+
 // Uptime returns the time since the worker's process was started.
 func (w *Worker) Uptime() time.Duration { return time.Since(w.started) }
 

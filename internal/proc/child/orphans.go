@@ -2,6 +2,7 @@ package child
 
 import (
 	"os"
+	"slices"
 	"sync"
 	"syscall"
 	"time"
@@ -49,9 +50,20 @@ func others(tree []host.Process) (pids []int) {
 	return pids
 }
 
+// detached returns those of the others that are in another process group. What this program starts by other means than
+// Start is not, unless it asks to be, whereas all that comes from a child with a Group is.
+func detached(tree []host.Process) []int {
+	return others(slices.DeleteFunc(slices.Clone(tree), func(p host.Process) bool { return p.Group == syscall.Getpgrp() }))
+}
+
 // EndOrphans ends every child that is not from Start, and so in turn all their descendants, if this process Adopts.
 // It signals only its own children, whose pids no other process can take meanwhile.
-func EndOrphans() {
+func EndOrphans() { endChildren(others) }
+
+// EndDetached is EndOrphans for a process that goes on, and so may have children of its own.
+func EndDetached() { endChildren(detached) }
+
+func endChildren(choose func([]host.Process) []int) {
 	tree, asked := host.NewProcessTree(os.Getpid()), map[int]bool{}
 	start := time.Now()
 	end := func(pid int) {
@@ -63,19 +75,19 @@ func EndOrphans() {
 			_ = syscall.Kill(pid, syscall.SIGCONT)
 		}
 	}
-	for visitOrphans(tree, end) && time.Since(start) < orphanTimeout {
+	for visitOrphans(tree, choose, end) && time.Since(start) < orphanTimeout {
 		time.Sleep(5 * time.Millisecond)
 	}
 }
 
 // visitOrphans reaps those that have ended, visits the rest, and reports whether there were any.
-func visitOrphans(tree *host.ProcessTree, visit func(pid int)) (found bool) {
+func visitOrphans(tree *host.ProcessTree, choose func([]host.Process) []int, visit func(pid int)) (found bool) {
 	children.Lock()
 	defer children.Unlock()
 	if !children.adopts || !hasChildren() {
 		return false
 	}
-	orphans := others(tree.Snapshot())
+	orphans := choose(tree.Snapshot())
 	for _, pid := range orphans {
 		if runs := reap(pid); runs {
 			visit(pid)
@@ -84,13 +96,13 @@ func visitOrphans(tree *host.ProcessTree, visit func(pid int)) (found bool) {
 	return len(orphans) > 0
 }
 
-// ReapOrphans collects the exit statuses of the orphans in a snapshot of this process's tree, which would otherwise stay
-// as zombies. The caller must be waiting for no child but those from Start.
-func ReapOrphans(tree []host.Process) {
+// ReapDetached collects the exit statuses of such orphans in a snapshot of this process's tree, which would otherwise
+// stay as zombies.
+func ReapDetached(tree []host.Process) {
 	children.Lock()
 	defer children.Unlock()
 	if children.adopts || os.Getpid() == 1 {
-		for _, pid := range others(tree) {
+		for _, pid := range detached(tree) {
 			reap(pid)
 		}
 	}

@@ -29,16 +29,20 @@ func newFileAccount() *fileAccount {
 	return &fileAccount{files: host.NewMemoryFiles(host.SharedMemoryFolder)}
 }
 
-// poll returns the bytes by branch, which are those of an earlier poll if another is not due yet.
+// poll returns the bytes by branch, which are those of an earlier poll if another is not due yet. It takes what
+// each process has only borrowed out of its shared memory.
 func (a *fileAccount) poll(tree []host.Process) map[int]int {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if start := time.Now(); start.After(a.nextPoll) {
+	if start := time.Now(); start.After(a.nextPoll) || a.files.Changed() {
 		a.bytes = a.files.Poll(tree)
 		if len(a.bytes) == 0 && !a.files.Follows() {
 			a.nextPoll = start.Add(min(idlePerBusy*time.Since(start), maxFilePause))
 		}
 		inFiles.Store(int64(sum(a.bytes)))
+	}
+	for i, p := range tree {
+		tree[i].Shared = max(p.Shared-a.files.Borrowed(p.PID), 0)
 	}
 	return a.bytes
 }

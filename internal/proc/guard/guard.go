@@ -77,7 +77,8 @@ func (g *Guard) Run(ctx context.Context, supervisor Supervisor) error {
 		if g.budget.EnvsAreHere {
 			snapshot = asOneActor(snapshot)
 		}
-		if err := g.poll(snapshot, g.files.poll(snapshot)); err != nil {
+		files := g.files.poll(snapshot)
+		if err := g.poll(snapshot, files); err != nil {
 			return err
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -29,8 +30,10 @@ func statOf(info fs.FileInfo) fileStat {
 
 // holding is how a process holds a file.
 type holding struct {
-	mapped, writable bool
-	unnamedBytes     int // of one that is open, and has no name
+	writable     bool
+	named        bool // It is mapped by a name that it still has.
+	mappedBytes  int
+	unnamedBytes int // of one that is open, and has no name
 }
 
 // holdings returns the files in a folder that a process has open or mapped, and its memfds but for this program's own.
@@ -68,18 +71,22 @@ func holdings(pid int, folder string) map[fileID]holding {
 		if matters(m.Pathname) {
 			id := fileID{device: m.Dev, inode: m.Inode}
 			h := held[id]
-			h.mapped, h.writable = true, h.writable || m.Perms.Write && m.Perms.Shared
+			h.mappedBytes, h.writable = h.mappedBytes+int(m.EndAddr-m.StartAddr), h.writable || m.Perms.Write && m.Perms.Shared
+			h.named = !strings.HasSuffix(m.Pathname, " (deleted)")
 			held[id] = h
 		}
 	}
 	return held
 }
 
-// heldByAny returns the files in a folder that any process on the host holds, as far as this one may see.
-func heldByAny(folder string) map[fileID]bool {
+// heldOutside returns the files in a folder that any process outside a tree holds, as far as this one may see.
+func heldOutside(tree []Process, folder string) map[fileID]bool {
 	held := map[fileID]bool{}
 	all, _ := procfs.AllProcs()
 	for _, process := range all {
+		if slices.ContainsFunc(tree, func(p Process) bool { return p.PID == process.PID }) {
+			continue
+		}
 		for id := range holdings(process.PID, folder) {
 			held[id] = true
 		}

@@ -2,9 +2,9 @@ package host
 
 import (
 	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
+	"time"
 )
 
 // SharedMemoryFolder has Linux's POSIX shared memory, and any other files that are kept there take memory too.
@@ -17,7 +17,12 @@ type MemoryFiles struct {
 	folder  string
 	earlier map[string]bool // the names that the folder had at the start
 	files   map[fileID]*memoryFile
-	written map[int]int // the bytes that each process has written, including those that have ended
+	changed time.Time // the folder, as of the last poll
+
+	written  map[int]int // the bytes that each process had written at the last poll
+	borrowed map[int]int
+	// These are the bytes of the files of unknown origin, and those of them that the tree may have written.
+	unknown, perhapsOurs int
 }
 
 // origin is what is known of who has made a file.
@@ -27,7 +32,7 @@ const (
 	unknown  origin = iota // Nobody held it.
 	oneOfUs                // One branch has held it for writing, and no other at all.
 	several                // Several branches have held it, or one only for reading.
-	stranger               // Only other processes held it.
+	stranger               // Another process held it.
 )
 
 type memoryFile struct {
@@ -42,7 +47,7 @@ func NewMemoryFiles(folder string) *MemoryFiles {
 	if resolved, err := filepath.EvalSymlinks(folder); err == nil { // as /proc names it
 		folder = resolved
 	}
-	m := &MemoryFiles{folder: folder, earlier: map[string]bool{}, files: map[fileID]*memoryFile{}, written: map[int]int{}}
+	m := &MemoryFiles{folder: folder, earlier: map[string]bool{}, files: map[fileID]*memoryFile{}}
 	entries, _ := os.ReadDir(folder) // A system may have none.
 	for _, entry := range entries {
 		m.earlier[entry.Name()] = true
@@ -54,6 +59,8 @@ func NewMemoryFiles(folder string) *MemoryFiles {
 // Those that are no single branch's are under 0.
 func (m *MemoryFiles) Poll(tree []Process) map[int]int {
 	fresh := m.list()
+	m.findStrangers(fresh, tree)
+	m.borrowed = map[int]int{}
 	bytes, mapped := map[int]int{}, map[fileID]bool{}
 	unnamed := map[fileID]memoryFile{}
 	for _, p := range tree {
@@ -61,15 +68,18 @@ func (m *MemoryFiles) Poll(tree []Process) map[int]int {
 			continue
 		}
 		for id, h := range holdings(p.PID, m.folder) {
-			mapped[id] = mapped[id] || h.mapped
-			if f := m.files[id]; f != nil {
+			mapped[id] = mapped[id] || h.mappedBytes > 0
+			f := m.files[id]
+			if f != nil {
 				f.noteHolder(p.Branch, fresh[id] && h.writable)
 			} else if h.unnamedBytes > 0 {
 				unnamed[id] = memoryFile{bytes: h.unnamedBytes, branch: p.Branch}
 			}
+			if h.named && (f == nil || f.origin != oneOfUs) {
+				m.borrowed[p.PID] += h.mappedBytes
+			}
 		}
 	}
-	m.findStrangers(fresh)
 
 	for id, f := range unnamed {
 		if !mapped[id] {
@@ -86,11 +96,28 @@ func (m *MemoryFiles) Poll(tree []Process) map[int]int {
 			bytes[f.branch] += f.bytes
 		}
 	}
-	// A file that was closed at once may be anybody's, but the tree cannot have more of those than it has written.
-	if ofUnknown > 0 {
-		bytes[0] += min(ofUnknown, m.writtenBy(tree))
+	// A file that was closed at once may be anybody's, but the tree cannot have added more to those than it has written.
+	added := min(max(ofUnknown-m.unknown, 0), m.writtenBy(tree))
+	m.unknown, m.perhapsOurs = ofUnknown, min(m.perhapsOurs+added, ofUnknown)
+	if m.perhapsOurs > 0 {
+		bytes[0] += m.perhapsOurs
 	}
 	return bytes
+}
+
+// Borrowed returns how much a process has mapped of files that are not its branch's own, as of the last poll. Its
+// resident set grows as it reads those, although it takes no memory.
+func (m *MemoryFiles) Borrowed(pid int) int { return m.borrowed[pid] }
+
+// Changed reports whether a name has come or gone since the last poll.
+func (m *MemoryFiles) Changed() bool { return !m.modified().Equal(m.changed) }
+
+func (m *MemoryFiles) modified() time.Time {
+	info, err := os.Stat(m.folder)
+	if err != nil {
+		return time.Time{}
+	}
+	return info.ModTime()
 }
 
 // Follows reports whether some branch has made a file that is still there.
@@ -105,6 +132,7 @@ func (m *MemoryFiles) Follows() bool {
 
 // list brings the files up to date, and returns those that are new.
 func (m *MemoryFiles) list() (fresh map[fileID]bool) {
+	m.changed = m.modified()
 	fresh, present := map[fileID]bool{}, map[fileID]*memoryFile{}
 	entries, _ := os.ReadDir(m.folder)
 	earlier := map[string]bool{}
@@ -142,28 +170,28 @@ func (f *memoryFile) noteHolder(branch int, hasMadeIt bool) {
 	}
 }
 
-// findStrangers looks at all other processes, but only for new files that none of the tree holds.
-func (m *MemoryFiles) findStrangers(fresh map[fileID]bool) {
-	maps.DeleteFunc(fresh, func(id fileID, _ bool) bool { return m.files[id].origin != unknown })
+// findStrangers looks at all other processes, but only if there are new files.
+func (m *MemoryFiles) findStrangers(fresh map[fileID]bool, tree []Process) {
 	if len(fresh) == 0 {
 		return
 	}
-	for id := range heldByAny(m.folder) {
+	for id := range heldOutside(tree, m.folder) {
 		if fresh[id] {
 			m.files[id].origin = stranger
 		}
 	}
 }
 
+// writtenBy returns the bytes that the branches have written since the last poll.
 func (m *MemoryFiles) writtenBy(tree []Process) (bytes int) {
+	written := map[int]int{}
 	for _, p := range tree {
 		if p.Branch != 0 {
-			m.written[p.PID] = max(m.written[p.PID], writtenBytes(p.PID))
+			written[p.PID] = writtenBytes(p.PID)
+			bytes += max(written[p.PID]-m.written[p.PID], 0)
 		}
 	}
-	for _, n := range m.written {
-		bytes += n
-	}
+	m.written = written
 	return bytes
 }
 
@@ -177,7 +205,7 @@ func (m *MemoryFiles) Remove(branch int) (files, bytes int) {
 		}
 		f.origin, f.branch = several, 0 // Another process may get the branch's pid.
 		if held == nil {
-			held = heldByAny(m.folder)
+			held = heldOutside(nil, m.folder)
 		}
 		info, err := os.Lstat(f.path)
 		if err == nil && statOf(info).fileID == id && !held[id] && filepath.Dir(f.path) == m.folder && os.Remove(f.path) == nil {

@@ -12,8 +12,8 @@ const (
 
 // Process is a snapshot of one process.
 type Process struct {
-	PID, Parent int
-	Name        string
+	PID, Parent, Group int
+	Name               string
 	// State is the letter that ps shows: R is runnable, S sleeps, D waits for a disk, T and t are stopped.
 	State byte
 	// Ticks is the CPU time, in hundredths of a second.
@@ -104,7 +104,7 @@ func readProcess(p procfs.Proc) (Process, error) {
 	if err != nil {
 		return Process{}, err
 	}
-	return Process{PID: p.PID, Parent: stat.PPID, Name: stat.Comm, State: stat.State[0], Ticks: int(stat.UTime + stat.STime)}, nil
+	return Process{PID: p.PID, Parent: stat.PPID, Group: stat.PGRP, Name: stat.Comm, State: stat.State[0], Ticks: int(stat.UTime + stat.STime)}, nil
 }
 
 // readMemory leaves the sizes at 0 if the process has exited.

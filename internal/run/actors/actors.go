@@ -53,13 +53,13 @@ func Supervise(ctx context.Context, o Options) {
 		Count: o.Settings.Count, MaxRestarts: o.Settings.MaxRestarts, Timeout: o.Settings.Timeout, Grace: Grace(o.Settings.CloseTimeout), Ending: o.Ending,
 		CleanUp: func(pid int) {
 			if orphansAreActors {
-				child.EndOrphans()
+				child.EndDetached()
 			}
 			memory.GiveBack(pid)
 		},
 	})
 	if orphansAreActors || os.Getpid() == 1 {
-		memory.OnSnapshot = child.ReapOrphans
+		memory.OnSnapshot = child.ReapDetached
 	}
 	ctx, stopActors := context.WithCancel(ctx)
 	var helpers sync.WaitGroup

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/impala/impala/envs"
 	"github.com/impala/impala/internal/base/arena"
 	"github.com/impala/impala/internal/config"
 	"github.com/impala/impala/internal/envkit/family"
@@ -63,8 +64,14 @@ const heapArenaBytes = 64 << 20
 func (p *Plan) checkRoom() error {
 	learners := max(p.Learners, 1)
 	own := host.ProcessThreads + p.spec.Learner.Device.Threads + 1
+	ofActor := host.ProcessThreads
+	if several, ok := p.spec.Config.Env.Settings.(family.Multiprocess); ok {
+		for _, instances := range p.spec.EnvVectors() {
+			ofActor += several.Threads(instances)
+		}
+	}
 	return host.CheckRoom(host.Room{
-		OwnThreads: own, OtherThreads: (learners-1)*own + p.actors*host.ProcessThreads,
+		OwnThreads: own, OtherThreads: (learners-1)*own + p.actors*ofActor,
 		Bytes: (p.Roles.Learner+p.Roles.Shared-programBytes)/learners + heapArenaBytes,
 	})
 }
@@ -129,18 +136,19 @@ func (p *Plan) Budget() guard.Budget {
 }
 
 // SummedResidentBytes returns the most that the resident sets of the host's processes add up to. In that sum, by which
-// some schedulers go, a shared page counts once for each process that maps it.
-func (p *Plan) SummedResidentBytes() int {
+// some schedulers go, a shared page counts once for each process that maps it. probed is the env's family,
+// which has been asked for its spec.
+func (p *Plan) SummedResidentBytes(probed envs.Config) int {
 	s := p.spec
 	learners := max(p.Learners, 1)
 	ofEachLearner := (p.Roles.Shared - programBytes) / learners
 	shared := arena.Product(learners+p.actors, programBytes+ofEachLearner)
 	workers := 0
-	for _, envs := range s.EnvVectors() {
-		if estimator, ok := s.Config.Env.Settings.(family.ResidentEstimator); ok {
-			workers = arena.Sum(workers, estimator.ResidentBytes(envs))
+	for _, instances := range s.EnvVectors() {
+		if several, ok := probed.(family.Multiprocess); ok {
+			workers = arena.Sum(workers, several.ResidentBytes(instances))
 		} else if s.Env.Spec.Workers {
-			workers = arena.Sum(workers, s.Env.Bytes(envs), s.Env.Spec.LibraryBytes)
+			workers = arena.Sum(workers, s.Env.Bytes(instances), s.Env.Spec.LibraryBytes)
 		}
 	}
 	return arena.Sum(p.Roles.Learner, p.Roles.Actors, shared, max(p.Roles.Workers, arena.Product(p.actors, workers)))

@@ -48,8 +48,9 @@ func stepOfRow(row []byte) (int64, bool) {
 	if bytes.HasPrefix(bytes.TrimLeft(row, `"`), []byte("step")) {
 		return -1, true
 	}
-	step, _, whole := metrics.ParseRow(row)
-	return step, whole
+	cell, rest, _ := bytes.Cut(row, []byte(","))
+	step, err := strconv.ParseUint(string(bytes.Trim(cell, `" `)), 10, 63)
+	return int64(step), err == nil && bytes.IndexByte(rest, ',') >= 0
 }
 
 // eachLine visits each line without its end, with where in the file it starts and where the next does. One that is too

@@ -49,6 +49,7 @@ func TestAResumeKeepsEveryWholeLineOfAFileThatWasSavedAgain(t *testing.T) {
 		"no last end":  {strings.TrimSpace(rows), rows, "", 0},
 		"blank lines":  {strings.Replace(rows, "\n", "\n\n", 2), strings.Replace(rows, "\n", "\n\n", 2), "", 0},
 		"quoted":       {quoted + later, quoted, later, 0},
+		"more columns": {rows + "21,4,1.0,note\n" + later, rows + "21,4,1.0,note\n", later, 0},
 		"torn":         {rows + "21,4", rows, "21,4", 0},
 		"damaged":      {damaged + later, damaged, later, 1},
 		"out of order": {"step,return,length\n900,1,1\n20,1,1\n", "step,return,length\n900,1,1\n20,1,1\n", "", 0},
