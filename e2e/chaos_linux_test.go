@@ -15,7 +15,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/impala/impala/internal/proc/host"
 	"github.com/impala/impala/internal/testkit"
 )
 
@@ -173,7 +172,7 @@ func (c *chaos) run() {
 func (c *chaos) startLearners() {
 	settings := append([]string{
 		fmt.Sprint("seed=", c.seed), fmt.Sprint("actors.count=", c.actors), "actors.timeout=1s", "cluster.listen=127.0.0.1:0", "cluster.timeout=1s",
-		"checkpoint.every=200ms", "metrics.every=100ms", "learner.threads=1", fmt.Sprint("learner.count=", c.learners),
+		"checkpoint.every=200ms", "metrics.every=200ms", "learner.threads=1", fmt.Sprint("learner.count=", c.learners),
 	}, c.settings...)
 	if c.served {
 		settings = append(settings, "actors.inference=server")
@@ -245,16 +244,24 @@ func (c *chaos) awaitRecovery() {
 	c.await("it learns again", func() bool { return c.learner.latest().Updates >= from+5 })
 }
 
-// subtree returns a process and its descendants, each after its parent.
-func subtree(root int) (pids []int) {
-	for _, p := range host.NewProcessTree(root).Snapshot() {
-		pids = append(pids, p.PID)
+// descendants returns each after its parent.
+func (r *training) descendants() (pids []int) {
+	for _, p := range r.tree.Snapshot() {
+		if p.PID != r.cmd.Process.Pid {
+			pids = append(pids, p.PID)
+		}
 	}
 	return pids
 }
 
-func (r *training) descendants() []int {
-	return slices.DeleteFunc(subtree(r.cmd.Process.Pid), func(pid int) bool { return pid == r.cmd.Process.Pid })
+// branch returns an actor and its descendants, likewise.
+func (r *training) branch(actor int) (pids []int) {
+	for _, p := range r.tree.Snapshot() {
+		if p.Branch == actor {
+			pids = append(pids, p.PID)
+		}
+	}
+	return pids
 }
 
 func (c *chaos) awaitGone(pids []int) {
@@ -279,7 +286,7 @@ func (c *chaos) victims() (all []victim) {
 		}
 		actors, workers := h.actorsAndWorkers()
 		for _, pid := range actors {
-			v := victim{role: "actor", pid: pid, descendants: subtree(pid)}
+			v := victim{role: "actor", pid: pid, descendants: h.branch(pid)}
 			if worker := slices.IndexFunc(v.descendants, func(pid int) bool { return slices.Contains(workers, pid) }); worker >= 0 {
 				switch c.random.IntN(4) {
 				case 0, 1:

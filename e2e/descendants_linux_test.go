@@ -182,9 +182,8 @@ func TestAsPID1ItReapsTheOrphans(t *testing.T) {
 	signalAll(m.find("actor-process"), syscall.SIGKILL)
 	r.await("the actor is restarted", func() bool { return r.latest().ActorRestarts > 0 })
 	r.awaitUpdates(5)
-	tree := host.NewProcessTree(r.cmd.Process.Pid)
 	r.await("it has one child", func() bool {
-		processes := tree.Snapshot()
+		processes := r.tree.Snapshot()
 		first := processes[1].PID
 		return len(slices.DeleteFunc(processes, func(p host.Process) bool { return p.Parent != first })) == 1
 	})

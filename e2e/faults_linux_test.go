@@ -35,7 +35,7 @@ func alone(settings ...string) []string {
 // actorsAndWorkers returns the actors of a process, and their workers.
 func (r *training) actorsAndWorkers() (actors, workers []int) {
 	var keepers []int
-	for _, p := range host.NewProcessTree(r.cmd.Process.Pid).Snapshot() {
+	for _, p := range r.tree.Snapshot() {
 		switch {
 		case p.State == 'Z' || p.Branch == 0:
 		case p.Branch == p.PID && p.Name == "impala-actor":

@@ -25,7 +25,7 @@ func (r *training) peer() *training {
 
 // localLearners returns the further learners that a run has started itself.
 func (r *training) localLearners() (pids []int) {
-	for _, p := range host.NewProcessTree(r.cmd.Process.Pid).Snapshot() {
+	for _, p := range r.tree.Snapshot() {
 		if p.Branch == 0 && p.Name == host.LearnerName {
 			pids = append(pids, p.PID)
 		}

@@ -17,15 +17,17 @@ import (
 	"github.com/prometheus/procfs"
 
 	"github.com/impala/impala/internal/metrics"
+	"github.com/impala/impala/internal/proc/host"
 	"github.com/impala/impala/internal/testkit"
 )
 
 // training is a run or a node in the background, in a process group of its own.
 type training struct {
-	t   *testing.T
-	cmd *exec.Cmd
-	dir string
-	log syncBuffer
+	t    *testing.T
+	cmd  *exec.Cmd
+	dir  string
+	log  syncBuffer
+	tree *host.ProcessTree
 }
 
 // syncBuffer is a log that can be read while it is written.
@@ -72,6 +74,7 @@ func newProcess(t *testing.T, dir string, args []string) *training {
 
 func (r *training) start() *training {
 	testkit.Must(r.t, r.cmd.Start())
+	r.tree = host.NewProcessTree(r.cmd.Process.Pid)
 	r.t.Cleanup(func() {
 		_ = r.cmd.Wait()
 		if r.t.Failed() {

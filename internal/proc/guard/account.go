@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"sync"
 
 	"github.com/impala/impala/internal/base/arena"
 	"github.com/impala/impala/internal/proc/host"
@@ -37,15 +38,26 @@ func (a Account) String() string {
 		of(a.Actual.Actors, a.Planned.Actors), of(a.Actual.Workers, a.Planned.Workers), of(a.Actual.Shared, a.Planned.Shared))
 }
 
+// ownTree is kept, so that a busy host's other processes are read only once.
+var ownTree = struct {
+	sync.Mutex
+	*host.ProcessTree
+}{ProcessTree: host.NewProcessTree(os.Getpid())}
+
+func snapshot() []host.Process {
+	ownTree.Lock()
+	defer ownTree.Unlock()
+	return ownTree.Snapshot()
+}
+
 // Measure returns the proportional set size of this process's tree. It is 0 on a system with no /proc.
 func Measure() Roles {
-	tree := host.NewProcessTree(os.Getpid()).Snapshot()
-	return measure(withoutForks(tree), host.ReadPSS, int(inFiles.Load()))
+	return measure(withoutForks(snapshot()), host.ReadPSS, int(inFiles.Load()))
 }
 
 // MeasureAsActor is Measure for a process that steps envs itself, whose children are therefore workers.
 func MeasureAsActor() Roles {
-	return measure(asOneActor(host.NewProcessTree(os.Getpid()).Snapshot()), host.ReadPSS, int(inFiles.Load()))
+	return measure(asOneActor(snapshot()), host.ReadPSS, int(inFiles.Load()))
 }
 
 // asOneActor makes this process's whole tree one branch.

@@ -7,7 +7,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"sync"
 	"time"
 
@@ -61,7 +60,6 @@ func New(budget Budget, log hclog.Logger) *Guard {
 func (g *Guard) Run(ctx context.Context, supervisor Supervisor) error {
 	g.supervisor = supervisor
 	defer inFiles.Store(0)
-	tree := host.NewProcessTree(os.Getpid())
 	ticker := time.NewTicker(pollInterval)
 	defer ticker.Stop()
 	for {
@@ -70,15 +68,15 @@ func (g *Guard) Run(ctx context.Context, supervisor Supervisor) error {
 			return nil
 		case <-ticker.C:
 		}
-		snapshot := tree.Snapshot()
+		tree := snapshot()
 		if g.OnSnapshot != nil {
-			g.OnSnapshot(snapshot)
+			g.OnSnapshot(tree)
 		}
 		if g.budget.EnvsAreHere {
-			snapshot = asOneActor(snapshot)
+			tree = asOneActor(tree)
 		}
-		files := g.files.poll(snapshot)
-		if err := g.poll(snapshot, files); err != nil {
+		files := g.files.poll(tree)
+		if err := g.poll(tree, files); err != nil {
 			return err
 		}
 	}
