@@ -10,8 +10,8 @@ import (
 )
 
 func TestAConfigThatAsksTooMuchIsRefusedCheaply(t *testing.T) {
-	nested := func(open, inner, close string, n int) string {
-		return strings.Repeat(open, n) + inner + strings.Repeat(close, n)
+	nested := func(before, inner, after string, n int) string {
+		return strings.Repeat(before, n) + inner + strings.Repeat(after, n)
 	}
 	var mistakes strings.Builder
 	for i := range 20_000 {

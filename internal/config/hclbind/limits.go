@@ -139,9 +139,10 @@ func isOperator(t hclsyntax.TokenType) bool {
 // is nil if the text is none. So it is, with no error, for text over a limit that begins as no list or map does, such as a hash.
 func parseOverride(text string) (e hcl.Expression, source []byte, err error) {
 	tokens, _ := hclsyntax.LexExpression([]byte(text), "", hcl.InitialPos) // The parser says what is wrong.
-	if _, err := checkLimits(tokens, false); err != nil && strings.IndexAny(text, "[{") == 0 {
-		return nil, nil, fmt.Errorf("is over a limit: %w", err)
-	} else if err != nil {
+	if _, err := checkLimits(tokens, false); err != nil {
+		if strings.IndexAny(text, "[{") == 0 {
+			return nil, nil, fmt.Errorf("is over a limit: %w", err)
+		}
 		return nil, nil, nil
 	}
 	source = shieldLiterals([]byte(text), tokens)
