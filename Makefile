@@ -59,10 +59,11 @@ check-pins: tools
 # Python with the reference implementations and the linters, and wheels for the offline tests.
 tools: $(TOOLS)/ready
 
-$(TOOLS)/ready: requirements-dev.txt envs/atari/requirements.txt envs/gymnasium/requirements.txt
+$(TOOLS)/ready: requirements-dev.txt envs/atari/requirements.txt envs/gymnasium/requirements.txt envs/gymnasium/requirements-pettingzoo.txt
 	python3 -m venv --clear $(TOOLS)/python
 	$(PYTHON) -m pip install --quiet -r requirements-dev.txt
-	$(PYTHON) -m pip download --quiet -d $(TOOLS)/wheels -r envs/atari/requirements.txt -r envs/gymnasium/requirements.txt
+	$(PYTHON) -m pip download --quiet -d $(TOOLS)/wheels -r envs/atari/requirements.txt -r envs/gymnasium/requirements.txt \
+		-r envs/gymnasium/requirements-pettingzoo.txt
 	touch $@
 
 $(LINT):

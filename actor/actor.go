@@ -11,7 +11,6 @@ package actor
 import (
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/impala/impala/envs"
@@ -56,6 +55,13 @@ type Options struct {
 	Int8         bool // whether the actor's own inference quantizes the larger layers
 	// Policy runs inference. If it is nil, the actor runs the Architecture on the CPU itself.
 	Policy Policy
+
+	// Agents is how many envs in a row are the agents of one game, or 0 if each env is by itself.
+	Agents int
+	// Matchmaker, if not nil, gives some of them to opponents. Those run on the CPU, and their steps are masked.
+	Matchmaker Matchmaker
+	// Opponents is their network. If it is nil, they move at random.
+	Opponents *network.Architecture
 }
 
 // Actor fills slots from one vector of envs.
@@ -64,6 +70,7 @@ type Actor struct {
 	sampler  *sampler
 	visits   *exploration.EpisodicCounts
 	firstEnv int
+	agents   int
 
 	batch envs.Batch
 	// These back the batch's actions. They are copies, so an env cannot change what was recorded.
@@ -72,8 +79,14 @@ type Actor struct {
 
 	indices []int32 // of the slots that are being filled, one for each env
 	slots   []trajectory.Slot
-	// rows has the row that each env has reached. They differ only where some envs have waited for others to restart.
+	// rows has the row that each env has reached. They differ only where some envs have waited for others.
 	rows []int
+	due  []int // the envs that are to act in this step
+
+	// These are zero unless the envs are agents.
+	games   *games
+	pending pendingSteps
+
 	// Each env's latest row waits here between rollouts, since a submitted slot is no longer ours.
 	lastRowLayout *trajectory.Layout
 	lastRows      []byte
@@ -82,20 +95,26 @@ type Actor struct {
 // New builds an actor from the arena.
 func New(a *arena.Arena, o Options) *Actor {
 	lastRowLayout := o.Layout.WithUnroll(0)
-	return &Actor{
+	actor := &Actor{
 		layout:            o.Layout,
 		sampler:           newSampler(a, o),
 		visits:            exploration.NewEpisodicCounts(a, o.Exploration, o.Layout, o.Envs),
 		firstEnv:          o.FirstEnv,
+		agents:            o.Agents,
 		batch:             newBatch(a, o.Envs, o.Layout.EnvFields),
 		continuousActions: arena.Take[float32](a, stepBuffers, o.Envs, len(o.Layout.Action.Low)),
 		discreteActions:   arena.Take[int32](a, stepBuffers, o.Envs, len(o.Layout.Action.Choices)),
 		indices:           arena.Take[int32](a, stepBuffers, o.Envs),
 		slots:             make([]trajectory.Slot, o.Envs),
 		rows:              make([]int, o.Envs),
+		due:               make([]int, 0, o.Envs),
 		lastRowLayout:     lastRowLayout,
 		lastRows:          arena.Take[byte](a, stepBuffers, o.Envs, lastRowLayout.Bytes),
 	}
+	if o.Agents > 0 {
+		actor.games, actor.pending = newGames(a, o), newPendingSteps(a, o)
+	}
+	return actor
 }
 
 // Run starts an episode in every env, and then fills slots until ctx ends or something fails.
@@ -119,13 +138,13 @@ func (a *Actor) rollout(ctx context.Context, env envs.Env, ring Ring, weights We
 	a.beginRollout(ring.Pool())
 	spent := timings{wait: clock.lap()}
 
-	for slices.Max(a.rows) < a.layout.T {
+	for a.hasRoom() {
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
-		if onlyRestarts := autoreset.Prepare(&a.batch); onlyRestarts {
+		if onlyRestarts := a.prepare(); onlyRestarts {
 			a.sampler.pass(a.slots, a.rows)
-		} else if err := a.sampler.act(weights, a.slots, a.rows); err != nil {
+		} else if err := a.act(weights); err != nil {
 			return err
 		}
 		spent.inference += clock.lap()
@@ -148,9 +167,12 @@ func (a *Actor) beginRollout(pool []byte) {
 		slot.ContinueFrom(a.lastRow(env))
 		copy(slot.State(), a.sampler.state(env))
 		a.slots[env] = slot
+		if a.batch.Outcomes[env] == autoreset.Away {
+			a.resumePending(env)
+		}
 	}
 	clear(a.rows)
-	a.sampler.acted = 0
+	clear(a.sampler.acted)
 }
 
 // endRollout gives each slot its share of the time, and keeps its last row for the next rollout.
@@ -161,8 +183,14 @@ func (a *Actor) endRollout(spent timings) {
 		header.WaitTime = spent.wait / n
 		header.InferenceTime = spent.inference / n
 		header.EnvTime = spent.env / n
-		header.VersionSum += int64(a.layout.T-a.sampler.acted) * a.sampler.version // The lag is a mean over all rows.
+		header.VersionSum += int64(a.layout.T-a.sampler.acted[env]) * a.sampler.version // The lag is a mean over all rows.
+		if a.batch.Outcomes[env] == autoreset.Away {
+			a.keepPending(env)
+		}
 		slot.End(a.rows[env], a.lastRow(env))
+		if a.games != nil {
+			slot.MaskOpponents()
+		}
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"github.com/impala/impala/envs"
 	"github.com/impala/impala/internal/base/arena"
 	"github.com/impala/impala/internal/envkit/autoreset"
+	"github.com/impala/impala/internal/envkit/tasks"
 	"github.com/impala/impala/internal/rollout/trajectory"
 )
 
@@ -29,6 +30,7 @@ func (a *Actor) reset(env envs.Env) error {
 	elements := len(a.layout.Action.Low)
 	for i := range a.slots {
 		a.slots[i] = a.lastRow(i)
+		a.slots[i].Header().Task = int32(tasks.Of(a.firstEnv+i, a.agents, a.layout.Extras.Tasks))
 		a.slots[i].BeginRow(0, trajectory.First)
 		a.slots[i].SetPreviousActionReward(0)
 		a.batch.Restart[i] = true
@@ -43,8 +45,13 @@ func (a *Actor) reset(env envs.Env) error {
 	if err := a.observe(env, 0); err != nil {
 		return fmt.Errorf("reset the env: %w", err)
 	}
-	clear(a.batch.Outcomes)
 	for i, slot := range a.slots {
+		if a.batch.Outcomes[i] == autoreset.Away {
+			slot.Flags()[0] |= trajectory.Masked
+			continue
+		}
+		a.batch.Outcomes[i] = envs.Continue
+		slot.Flags()[0] |= a.games.flags(i)
 		a.visits.Visit(i, slot, 0)
 	}
 	return nil
@@ -56,8 +63,8 @@ func (a *Actor) reset(env envs.Env) error {
 // loss. The env is reset in the step from that row.
 func (a *Actor) step(env envs.Env) error {
 	b := &a.batch
-	for i, slot := range a.slots {
-		t := a.rows[i]
+	for _, i := range a.due {
+		slot, t := a.slots[i], a.rows[i]
 		copy(b.Actions[i].Choices, slot.DiscreteAction(t))
 		for j, v := range slot.ContinuousAction(t) {
 			b.Actions[i].Vector[j] = rescale(v, a.layout.Action.Low[j], a.layout.Action.High[j])
@@ -70,6 +77,8 @@ func (a *Actor) step(env envs.Env) error {
 		t := a.rows[i]
 		var next trajectory.Flags
 		switch outcome := b.Outcomes[i]; {
+		case !hasNews(outcome):
+			continue
 		case b.Restart[i]:
 			b.Rewards[i] = 0
 			b.Outcomes[i] = envs.Continue
@@ -85,8 +94,6 @@ func (a *Actor) step(env envs.Env) error {
 		case outcome == autoreset.TerminatedLate:
 			slot.Flags()[t] |= trajectory.Terminal
 			next = trajectory.Masked
-		case outcome == autoreset.Waiting:
-			continue
 		default:
 			return fmt.Errorf("env %d reported the unknown outcome %d", a.firstEnv+i, outcome)
 		}
@@ -94,13 +101,17 @@ func (a *Actor) step(env envs.Env) error {
 			return fmt.Errorf("env %d gave the reward %v", a.firstEnv+i, b.Rewards[i])
 		}
 		slot.Rewards()[t] = b.Rewards[i]
-		slot.BeginRow(t+1, next)
+		slot.BeginRow(t+1, next|a.games.flags(i))
 		slot.SetPreviousActionReward(t + 1)
 		a.visits.Visit(i, slot, t+1)
 		a.rows[i]++
 	}
+	a.games.resume(b)
 	return nil
 }
+
+// hasNews reports whether an env has written an observation.
+func hasNews(o envs.Outcome) bool { return o != autoreset.Away && o != autoreset.Waiting }
 
 // rescale maps an element of an action from [−1, 1] to its bounds, if it has both, and clips it to them.
 func rescale(v, low, high float32) float32 {
@@ -114,16 +125,21 @@ func rescale(v, low, high float32) float32 {
 func (a *Actor) observe(env envs.Env, ahead int) error {
 	b := &a.batch
 	for i, slot := range a.slots {
+		row := a.rows[i] + ahead
+		if row > a.layout.T { // It is waiting, and what it writes is not read.
+			slot, row = a.lastRow(i), 0
+		}
 		for field := range b.Observations[i] {
-			b.Observations[i][field] = slot.Frame(field, a.rows[i]+ahead)
+			b.Observations[i][field] = slot.Frame(field, row)
 		}
 	}
 	if err := env.Step(b); err != nil {
 		return err
 	}
+	a.games.observe(b, a.slots)
 	for field, f := range a.layout.Fields[:a.layout.EnvFields] {
-		for i, slot := range a.slots {
-			if at, v := trajectory.FirstInvalid(slot.Frame(field, a.rows[i]+ahead), f); at >= 0 {
+		for i, observation := range b.Observations {
+			if at, v := trajectory.FirstInvalid(observation[field], f); at >= 0 && hasNews(b.Outcomes[i]) {
 				return fmt.Errorf("env %d wrote %v to element %d of the observation field %q (%v)", a.firstEnv+i, v, at, f.Name, f)
 			}
 		}

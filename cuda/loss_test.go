@@ -143,19 +143,24 @@ func TestPPOMatchesTheCPU(t *testing.T) {
 }
 
 func TestPopArtAndTheTrustRegionMatchTheCPU(t *testing.T) {
-	plain, err := trial.NewCase(testkit.FlatSpec(6, 17), network.Settings{Hidden: []int{300}, Activation: "tanh"}, 12, 3, 2)
-	testkit.Must(t, err)
-	plain.NormalizeReturns = true
-	plain.RatioClip = 0.3
-	plain.Rewards = learner.Rewards{Scale: 1000}
-	for _, c := range []trial.Case{plain, plain.WithPPO(learner.PPO{Epochs: 2, Sequence: 1, Minibatch: 7, Clip: 0.9})} {
-		cpu, gpu := open(t, c, trial.CPU(1)), open(t, c, trial.CUDA(firstGPU(t), cuda.Float32))
-		for range 3 {
-			testkit.Must(t, errors.Join(cpu.Update(), gpu.Update()))
+	for _, tasks := range []int{0, 3} {
+		plain, err := trial.NewCase(testkit.FlatSpec(6, 17), network.Settings{Hidden: []int{300}, Activation: "tanh", Tasks: tasks}, 12, 4, 2)
+		testkit.Must(t, err)
+		plain.NormalizeReturns = true
+		plain.RatioClip = 0.3
+		plain.Rewards = learner.Rewards{Scale: 1000}
+		for _, c := range []trial.Case{plain, plain.WithPPO(learner.PPO{Epochs: 2, Sequence: 1, Minibatch: 7, Clip: 0.9})} {
+			c.Layout = c.Layout.With(trajectory.Extras{Targets: c.PPO != nil || tasks > 0, Tasks: tasks})
+			cpu, gpu := open(t, c, trial.CPU(1)), open(t, c, trial.CUDA(firstGPU(t), cuda.Float32))
+			for range 3 {
+				testkit.Must(t, errors.Join(cpu.Update(), gpu.Update()))
+			}
+			for task, statistics := range cpu.ReturnStatistics() {
+				got, want := gpu.ReturnStatistics()[task].Scale(), statistics.Scale()
+				testkit.Close(t, "μ and σ", []float64{got.Mean / want.Std, got.Std / want.Std}, []float64{want.Mean / want.Std, 1}, 1e-4)
+			}
+			testkit.Close(t, "the weights", devicetest.Read(t, gpu.Device, gpu.Params()), devicetest.Read(t, cpu.Device, cpu.Params()), 1e-4)
 		}
-		got, want := gpu.ReturnStatistics().Scale(), cpu.ReturnStatistics().Scale()
-		testkit.Close(t, "μ and σ", []float64{got.Mean / want.Std, got.Std / want.Std}, []float64{want.Mean / want.Std, 1}, 1e-4)
-		testkit.Close(t, "the weights", devicetest.Read(t, gpu.Device, gpu.Params()), devicetest.Read(t, cpu.Device, cpu.Params()), 1e-4)
 	}
 }
 

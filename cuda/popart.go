@@ -8,9 +8,9 @@ import (
 )
 
 // NormalizeRewards implements device.Device.
-func (d *Device) NormalizeRewards(e device.Evaluation, scale popart.Scale) {
+func (d *Device) NormalizeRewards(e device.Evaluation, task int, scale popart.Scale) {
 	steps := d.window.Steps()
-	d.launch("normalize_rewards", gridStride(steps), args{
+	d.launchStaged("normalize_rewards", gridStride(steps), args{driver.Int(d.staged.Task), driver.Int(task)}, args{
 		d.buffer(e.Rewards), d.buffer(e.Discounts), driver.Int(steps), driver.Float(scale.Mean), driver.Float(scale.Std),
 	})
 }

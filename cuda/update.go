@@ -52,11 +52,15 @@ func (d *Device) reserveChoices() allocation {
 // launchOnHead is launchStaged for a kernel with a warp for each of so many rows of the head.
 func (d *Device) launchOnHead(kernel string, rows int, h device.Heads, rest args) {
 	space := &d.options.Layout.Action
+	task := 0
+	if h.ValueOutputs > 1 {
+		task = d.staged.Task
+	}
 	d.launchStaged(kernel, blocks(rows, blockWarps), args{
 		driver.Int(d.staged.Actions), driver.Int(d.staged.Mask), driver.Int(len(space.Choices)), driver.Int(len(space.Low)),
 		d.whole(d.choices), driver.Int(space.Outputs() - len(space.Low)),
 		d.buffer(h.Policy.Values), driver.Int(h.Policy.Pitch), d.buffer(h.Value.Values), driver.Int(h.Value.Pitch),
-		d.buffer(h.LogStd.Values), driver.Int(h.LogStd.Pitch),
+		d.buffer(h.LogStd.Values), driver.Int(h.LogStd.Pitch), driver.Int(task), driver.Int(h.ValueOutputs),
 	}, rest)
 }
 

@@ -71,15 +71,22 @@ func (l *Learner) Synchronize() error {
 	if group == nil {
 		return nil
 	}
-	p, r := l.Progress, l.returns
-	counts, statistics := []int64{p.Steps, p.Updates, p.Averaged, p.Inherited}, []float64{r.Mean, r.Variance, r.Weight}
+	p := l.Progress
+	counts := []int64{p.Steps, p.Updates, p.Averaged, p.Inherited}
+	var statistics []float64
+	for _, s := range l.returns.statistics {
+		statistics = append(statistics, s.Mean, s.Variance, s.Weight)
+	}
 	for _, data := range [][]byte{arena.View[byte](counts), arena.View[byte](statistics), arena.View[byte](l.Bonus.Entries())} {
 		if err := group.Broadcast(data); err != nil {
 			return err
 		}
 	}
 	l.Progress = Progress{Steps: counts[0], Updates: counts[1], Averaged: counts[2], Inherited: counts[3]}
-	l.returns = popart.Statistics{Mean: statistics[0], Variance: statistics[1], Weight: statistics[2]}
+	for task := range l.returns.statistics {
+		s := statistics[3*task:]
+		l.returns.statistics[task] = popart.Statistics{Mean: s[0], Variance: s[1], Weight: s[2]}
+	}
 	l.nextComparison = l.Progress.Updates + 1
 
 	for _, b := range []device.Buffer{l.params, l.optimizer.Mean, l.optimizer.Square} {

@@ -88,7 +88,7 @@ func TestSeveralLearnersTakeTheStepsOfOne(t *testing.T) {
 				}
 				testkit.Close(t, "the report", figures(first.last), figures(want), 1e-4)
 				for rank, m := range members {
-					sameBits := slices.Equal(m.dev.Floats(m.Params()), first.dev.Floats(first.Params())) && m.returns == first.returns
+					sameBits := slices.Equal(m.dev.Floats(m.Params()), first.dev.Floats(first.Params())) && slices.Equal(m.returns.statistics, first.returns.statistics)
 					if !sameBits || m.Progress != one.Progress || !slices.Equal(m.Bonus.Entries(), one.Bonus.Entries()) {
 						t.Errorf("learner %d has the same bits: %v; its progress is %+v, want %+v, or its counts differ", rank, sameBits, m.Progress, one.Progress)
 					}

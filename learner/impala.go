@@ -3,6 +3,7 @@ package learner
 import (
 	"slices"
 
+	"github.com/impala/impala/internal/base/arena"
 	"github.com/impala/impala/internal/nn/device"
 	"github.com/impala/impala/internal/rollout/trajectory"
 	"github.com/impala/impala/vtrace"
@@ -26,12 +27,12 @@ type impala struct {
 	shards *shards
 }
 
-func newIMPALA(t *trainer, o Options, params device.Buffer) *impala {
+func newIMPALA(memory *arena.Arena, t *trainer, o Options, params device.Buffer) *impala {
 	a := &impala{
 		trainer: t, unroll: o.Layout.T, microbatch: o.Microbatch,
 		discount: o.Discount, ratioClip: o.RatioClip, vtrace: o.VTrace, costs: o.Costs,
 	}
-	a.shards = newShards(t, o, params, a.computeGradient)
+	a.shards = newShards(memory, t, o, params, a.computeGradient)
 	return a
 }
 
@@ -64,8 +65,10 @@ func (a *impala) accumulateGradient(s *shard, trajectories []trajectory.Sequence
 		Discounts: s.discounts, // γ, or 0 where an episode ends, [T, B]
 	}
 	s.dev.Evaluate(s.net.Heads, evaluation, a.discount)
-	if a.returns.Known() {
-		s.dev.NormalizeRewards(evaluation, a.returns.Scale())
+	for task, statistics := range a.returns.statistics {
+		if statistics.Known() {
+			s.dev.NormalizeRewards(evaluation, task, a.returns.scales[task])
+		}
 	}
 
 	returns := device.Returns{
@@ -81,4 +84,5 @@ func (a *impala) accumulateGradient(s *shard, trajectories []trajectory.Sequence
 	s.dev.Loss(s.net.Heads, returns, a.costs)
 	s.modelLoss += s.net.ModelLoss(window, 1)
 	s.net.Backward(a.unroll * len(trajectories)) // the last row only bootstraps
+	s.keepTargets(window)
 }

@@ -93,12 +93,13 @@ func New(a *arena.Arena, dev device.Device, o Options) *Learner {
 	optimizer := o.Optimizer.allocate(dev, l.params.Slice(0, arch.TrainableLen()))
 	net := network.New(dev, arch, o.Rows(), l.params, optimizer.Gradient)
 	l.trainer = trainer{dev: dev, net: net, optimizer: optimizer, hyperparameters: o.Optimizer, progress: &l.Progress, peers: peers{group: o.Group}}
+	l.returns = newReturnNormalizer(a, o.Layout.Extras.Tasks)
 	l.normalizer = network.NewNormalizer(a, dev, arch, l.params, l.peers.sum)
 	l.download = func(params []float32) error { return dev.Read(params, l.params) }
 	if o.PPO != nil {
 		l.algorithm = newPPO(a, &l.trainer, o, l.random.Rand)
 	} else {
-		l.algorithm = newIMPALA(&l.trainer, o, l.params)
+		l.algorithm = newIMPALA(a, &l.trainer, o, l.params)
 	}
 	return l
 }
@@ -140,18 +141,18 @@ func (l *Learner) update(ring Ring, u *Update) error {
 	if err != nil {
 		return err
 	}
-	if err := l.guessReturnScale(batch); err != nil {
+	if err := l.fixReturnScales(batch, u); err != nil {
 		return err
 	}
-	u.ReturnScale = l.returns.Scale()
 	if err := l.algorithm.update(batch, ring, u); err != nil {
 		return err
 	}
-	counts, err := l.sumReports(batch, u)
-	if err != nil {
+	if err := l.sumReports(u); err != nil {
 		return err
 	}
-	l.updateReturnScale(counts, u)
+	if err := l.updateReturnScales(batch, u); err != nil {
+		return err
+	}
 	// The normalizer is updated last, so that the update has normalised the observations as the actors did.
 	if err := l.normalizer.Update(u.Batch, l.Progress.Inherited+l.Progress.Steps); err != nil {
 		return err

@@ -94,7 +94,7 @@ func (p *ppo) computeGradient(minibatch []int32, ring Ring, u *Update) (steps fl
 		return 0, err
 	}
 	loss := device.ClippedLoss{Costs: p.costs, RatioClip: p.Clip, AdvantageScale: 1, Weight: 1 / float32(steps)}
-	loss.ValueClip = p.ValueClip / float32(p.returns.Scale().Std) // it is given in the units of the rewards
+	loss.ValueClip = p.ValueClip / float32(p.returns.commonScale().Std) // it is given in the units of the rewards
 	if p.NormalizeAdvantages && steps > 1 {
 		loss.AdvantageMean = float32(advantages.mean)
 		loss.AdvantageScale = float32(1 / (math.Sqrt(advantages.squares/(steps-1)) + 1e-8))

@@ -112,7 +112,7 @@ func (e *advantageEstimator) evaluate(window trajectory.Window, ring Ring) (valu
 func (e *advantageEstimator) computeReturns(slot trajectory.Slot, bootstrap []float32) error {
 	targets := slot.Targets()
 	trace := &e.trace
-	scale := e.returns.Scale()
+	scale := e.returns.scales[slot.Task()]
 	trace.Bootstrap = bootstrap
 	for t, flags := range slot.Flags()[:len(targets)] {
 		trace.LogRhos[t] = targets[t].LogProb - slot.LogProbs()[t]

@@ -181,7 +181,7 @@ func describeSlot(slot trajectory.Slot, layout *trajectory.Layout) map[string]an
 			add("action", slot.DiscreteAction(t)[0])
 		}
 	}
-	return map[string]any{"Rows": rows, "State": append([]float32{}, slot.State()...)}
+	return map[string]any{"Rows": rows, "Task": slot.Task(), "State": append([]float32{}, slot.State()...)}
 }
 
 // tensors returns the weights under PyTorch's names, and in its order.

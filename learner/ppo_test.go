@@ -48,7 +48,7 @@ func (c ppoCase) start(t *testing.T, spy *ppoSpy, changes ...func(*Options)) ppo
 	arch, err := network.NewArchitecture(c.spec, c.model)
 	testkit.Must(t, err)
 	o := Options{
-		Layout: arch.Layout(ppoUnroll).With(trajectory.Extras{Targets: true}), Architecture: arch, Batch: ppoBatch, Microbatch: 3,
+		Layout: arch.Layout(ppoUnroll).With(trajectory.Extras{Targets: true, Tasks: c.model.Tasks}), Architecture: arch, Batch: ppoBatch, Microbatch: 3,
 		Discount: 0.9, Rewards: Rewards{Scale: 1}, VTrace: vtrace.Params{RhoBar: 1.3, PGRhoBar: 1.1, CBar: 1.2, Lambda: 0.8},
 		Costs:     device.Costs{Baseline: 0.7, Entropy: 0.05},
 		Optimizer: Optimizer{Adam: true, LearningRate: 0.003, Beta1: 0.9, Beta2: 0.999, Epsilon: 1e-5, MaxGradNorm: 0.4},

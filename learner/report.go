@@ -22,6 +22,8 @@ type Update struct {
 	ModelLoss         float64 // the sum of a gorgonia model's own loss over the steps that Trained counts
 	// ReturnScale is what the values and the targets in the Totals are normalised by.
 	ReturnScale popart.Scale
+	// TaskScales has each task's own. With several, ReturnScale is the identity.
+	TaskScales []popart.Scale
 
 	LearningRate float64
 	LifetimeFill float64 // the share of the lifetime counts' table that is in use
@@ -43,32 +45,29 @@ func (u *Update) ExplainedVariance() float64 {
 }
 
 func (u *Update) targetMoments() (mean, variance float64) {
-	mean = u.Totals.Target / float64(u.Trained)
-	return mean, max(0, u.Totals.TargetSquare/float64(u.Trained)-mean*mean)
+	return momentsOf(float64(u.Trained), u.Totals.Target, u.Totals.TargetSquare)
 }
 
-// batchCounts are over the fresh and the replayed trajectories.
-type batchCounts struct{ steps, rewardSquares float64 }
+func momentsOf(count, sum, squares float64) (mean, variance float64) {
+	mean = sum / count
+	return mean, max(0, squares/count-mean*mean)
+}
 
 // sumReports completes the report of this learner's part of a batch, and makes it that of the whole group.
-func (l *Learner) sumReports(batch []trajectory.Sequence, u *Update) (batchCounts, error) {
-	counts := batchCounts{steps: float64(countSteps(batch))}
-	if l.options.NormalizeReturns {
-		counts.rewardSquares = sumSquaredReturns(batch, 0)
-	}
+func (l *Learner) sumReports(u *Update) error {
 	var versions float64
 	for _, sequence := range u.Batch {
 		versions += float64(sequence.Slot.Header().VersionSum)
 	}
 	steps, trained, t := float64(countSteps(u.Batch)), float64(u.Trained), &u.Totals
-	err := l.peers.sumEach(&counts.steps, &counts.rewardSquares, &versions, &steps, &trained, &u.Bonus, &l.modelLoss,
+	err := l.peers.sumEach(&versions, &steps, &trained, &u.Bonus, &l.modelLoss,
 		&t.PolicyLoss, &t.BaselineLoss, &t.EntropyLoss, &t.Value, &t.Target, &t.TargetSquare, &t.KL, &t.Clipped)
 
 	u.Steps, u.Trained = int64(steps), int64(trained)
 	u.PolicyLag = float64(l.Progress.Updates) - versions/float64(l.options.Share.All*l.options.Layout.T)
 	u.ModelLoss = l.modelLoss
 	u.LifetimeFill = l.Bonus.Fill()
-	return counts, err
+	return err
 }
 
 func countSteps(batch []trajectory.Sequence) (steps int64) {

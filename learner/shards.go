@@ -22,6 +22,20 @@ type shard struct {
 
 	values, logRhos, rewards, discounts device.Buffer
 	vs, advantages                      device.Buffer
+	hostTargets                         []float32 // room for vs, if PopArt needs them by task
+}
+
+// keepTargets writes a window's value targets to its slots, if PopArt needs them by task.
+func (s *shard) keepTargets(w trajectory.Window) {
+	if len(s.hostTargets) == 0 {
+		return
+	}
+	targets := s.hostTargets[:w.Steps()]
+	s.err = errors.Join(s.err, s.dev.Read(targets, s.vs))
+	for i, target := range targets {
+		slot, t := w.At(i)
+		slot.Targets()[t].Return = target
+	}
 }
 
 func newShard(dev device.Device, net *network.Network, gradient device.Buffer, rows int) *shard {
@@ -42,7 +56,7 @@ type shards struct {
 	run     func(shard int) // made once, since a closure allocates
 }
 
-func newShards(t *trainer, o Options, params device.Buffer, compute func(s *shard, part []trajectory.Sequence)) *shards {
+func newShards(a *arena.Arena, t *trainer, o Options, params device.Buffer, compute func(s *shard, part []trajectory.Sequence)) *shards {
 	s := &shards{trainer: t, all: []*shard{newShard(t.dev, t.net, t.optimizer.Gradient, o.Rows())}}
 	for len(s.all) < o.Shards {
 		s.sharder = t.dev.(device.Sharder)
@@ -50,8 +64,13 @@ func newShards(t *trainer, o Options, params device.Buffer, compute func(s *shar
 		gradient := dev.Alloc(arena.Gradient, t.optimizer.Gradient.Len)
 		s.all = append(s.all, newShard(dev, network.New(dev, o.Architecture, o.Rows(), params, gradient), gradient, o.Rows()))
 	}
+	if o.NormalizeReturns && t.returns.hasSeveralTasks() {
+		for _, shard := range s.all {
+			shard.hostTargets = arena.Take[float32](a, arena.Activations, o.Rows())
+		}
+	}
 	s.run = func(i int) {
-		s.all[i].modelLoss = 0
+		s.all[i].modelLoss, s.all[i].err = 0, nil
 		compute(s.all[i], s.batch[len(s.batch)*i/len(s.all):len(s.batch)*(i+1)/len(s.all)])
 		if s.sharder != nil {
 			s.all[i].totals, s.all[i].err = s.all[i].dev.Sync() // This also runs what the device has put off.

@@ -6,7 +6,6 @@ import (
 
 	"github.com/impala/impala/internal/nn/device"
 	"github.com/impala/impala/internal/nn/network"
-	"github.com/impala/impala/internal/nn/popart"
 )
 
 // trainer is what every algorithm works with: a network on its device, and the optimizer.
@@ -17,8 +16,8 @@ type trainer struct {
 	hyperparameters Optimizer
 	progress        *Progress
 	peers           peers
-	modelLoss       float64           // the sum of a gorgonia model's own loss, so far in this update
-	returns         popart.Statistics // they stay zero unless returns are normalised
+	modelLoss       float64 // the sum of a gorgonia model's own loss, so far in this update
+	returns         returnNormalizer
 }
 
 // applyGradient sums the gradient over the group and has the optimizer take a step, unless the sum is not finite.

@@ -7,9 +7,10 @@ const Version = "1"
 
 // Keys of a call's metadata.
 const (
-	TokenKey   = "authorization"
-	VersionKey = "impala-protocol"
-	ConfigKey  = "impala-config"
-	VectorsKey = "impala-vectors"
-	WeightsKey = "impala-weights"
+	TokenKey    = "authorization"
+	VersionKey  = "impala-protocol"
+	ConfigKey   = "impala-config"
+	VectorsKey  = "impala-vectors"
+	WeightsKey  = "impala-weights"
+	FeaturesKey = "impala-features"
 )

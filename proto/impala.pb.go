@@ -15,11 +15,15 @@
 //   authorization:    "Bearer " and the token
 //   impala-protocol:  "1"
 //
+// A run that uses one of these features takes only the nodes that name it, in a list with commas:
+//
+//   impala-features:  "env.tasks", "selfplay"
+//
 // The status at the end of a call says what to do:
 //
 //   OK                   after Act, the run has finished
 //   UNAUTHENTICATED      give up: the token is wrong
-//   FAILED_PRECONDITION  give up: the learner has another version of the protocol
+//   FAILED_PRECONDITION  give up: the learner has another version of the protocol, or needs a feature
 //   INVALID_ARGUMENT     give up: the node broke the protocol, as the message says
 //   RESOURCE_EXHAUSTED   the run has all the nodes that it takes, or a message was too large
 //   any other            start again from join.json; offers and credits are forgotten
@@ -209,7 +213,11 @@ type DescribeResponse struct {
 	// In lockstep, how many vectors of envs no node has taken on; otherwise 0.
 	Vacant uint32 `protobuf:"varint,11,opt,name=vacant,proto3" json:"vacant,omitempty"`
 	// Whether a trajectory has the array novelty.
-	Novelty       bool `protobuf:"varint,12,opt,name=novelty,proto3" json:"novelty,omitempty"`
+	Novelty bool `protobuf:"varint,12,opt,name=novelty,proto3" json:"novelty,omitempty"`
+	// The number of env.tasks, or 0. They count in the order of their names. Each node gives all the same share of its envs.
+	Tasks uint32 `protobuf:"varint,13,opt,name=tasks,proto3" json:"tasks,omitempty"`
+	// The number of places in the pool of past policies, or 0 without self-play.
+	Opponents     uint32 `protobuf:"varint,14,opt,name=opponents,proto3" json:"opponents,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -326,6 +334,20 @@ func (x *DescribeResponse) GetNovelty() bool {
 		return x.Novelty
 	}
 	return false
+}
+
+func (x *DescribeResponse) GetTasks() uint32 {
+	if x != nil {
+		return x.Tasks
+	}
+	return 0
+}
+
+func (x *DescribeResponse) GetOpponents() uint32 {
+	if x != nil {
+		return x.Opponents
+	}
+	return 0
 }
 
 // In lockstep, actors.envs of the run's envs.
@@ -597,19 +619,21 @@ func (x *Tensor) GetShape() []uint32 {
 //
 //	the steps:       float32 state[state], from before row 0; T actions, each an int32 for every choice
 //	                 and then the vector as float32; float32 log_probs[T]; float32 rewards[T];
-//	                 float32 novelty[T], if Describe says so; uint8 flags[T + 1]
+//	                 float32 novelty[T], if Describe says so; float32 matches[opponents][2];
+//	                 uint8 flags[T + 1]
 //	for each field:  the stack − 1 frames before row 0, and then the T + 1 frames of the rows
 //
 // log_probs are those of the actions taken, under the weights that chose them. Rewards are unclipped.
 // novelty is 1/√N, where N counts the visits in this episode to the observation of row t + 1, or 0.
+// matches has the games that have ended against each past policy, and the points won in them.
 // Every float must be finite. Frames from before the start of an episode are not read, and may be zeros.
 // The flags of a row are a sum of:
 //
 //	1  first     An episode starts at this row.
 //	2  terminal  The step from this row has a discount of 0. If the episode ended there, the next row
 //	             is the first of another.
-//	4  masked    This is the last observation before a time limit. Its action and reward are not
-//	             used, and the next row is a first.
+//	4  masked    This is the last observation before a time limit, or an opponent's row. Its action
+//	             and reward are not used, and the next row is a first.
 //	8  padding   With masked: the trajectory has stopped short, at the first row with this flag. That
 //	             row becomes row 0 of the next trajectory, and the rows after it are zeros and firsts.
 type ActRequest struct {
@@ -707,6 +731,7 @@ type Header struct {
 	WaitNanoseconds      uint64 `protobuf:"varint,6,opt,name=wait_nanoseconds,json=waitNanoseconds,proto3" json:"wait_nanoseconds,omitempty"`
 	// With novelty, the largest share of the env's table of counts that was in use. It may be left out.
 	EpisodicFill  float32 `protobuf:"fixed32,7,opt,name=episodic_fill,json=episodicFill,proto3" json:"episodic_fill,omitempty"`
+	Task          uint32  `protobuf:"varint,8,opt,name=task,proto3" json:"task,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -790,6 +815,13 @@ func (x *Header) GetEpisodicFill() float32 {
 	return 0
 }
 
+func (x *Header) GetTask() uint32 {
+	if x != nil {
+		return x.Task
+	}
+	return 0
+}
+
 type ActResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// So many more trajectories may be sent.
@@ -800,6 +832,9 @@ type ActResponse struct {
 	Vector *Vector `protobuf:"bytes,3,opt,name=vector,proto3" json:"vector,omitempty"`
 	// With each piece of the weights. It is FLOAT32 unless the node has named another.
 	WeightsEncoding WeightsEncoding `protobuf:"varint,4,opt,name=weights_encoding,json=weightsEncoding,proto3,enum=impala.v1.WeightsEncoding" json:"weights_encoding,omitempty"`
+	// With weights_version: these are not the present weights, and order no round. They are the past policy with this
+	// number, which takes the place number mod opponents for the weights from that version on.
+	Opponent *uint64 `protobuf:"varint,5,opt,name=opponent,proto3,oneof" json:"opponent,omitempty"`
 	// The next bytes of the weights, which are all the tensors, one after the other.
 	Weights       []byte `protobuf:"bytes,15,opt,name=weights,proto3" json:"weights,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -862,6 +897,13 @@ func (x *ActResponse) GetWeightsEncoding() WeightsEncoding {
 		return x.WeightsEncoding
 	}
 	return WeightsEncoding_WEIGHTS_ENCODING_FLOAT32
+}
+
+func (x *ActResponse) GetOpponent() uint64 {
+	if x != nil && x.Opponent != nil {
+		return *x.Opponent
+	}
+	return 0
 }
 
 func (x *ActResponse) GetWeights() []byte {
@@ -982,7 +1024,7 @@ var File_proto_impala_proto protoreflect.FileDescriptor
 const file_proto_impala_proto_rawDesc = "" +
 	"\n" +
 	"\x12proto/impala.proto\x12\timpala.v1\"\x11\n" +
-	"\x0fDescribeRequest\"\x9d\x03\n" +
+	"\x0fDescribeRequest\"\xd1\x03\n" +
 	"\x10DescribeResponse\x12\x16\n" +
 	"\x06config\x18\x01 \x01(\tR\x06config\x12\x1b\n" +
 	"\tconfig_id\x18\x02 \x01(\tR\bconfigId\x12\x12\n" +
@@ -996,7 +1038,9 @@ const file_proto_impala_proto_rawDesc = "" +
 	"\x0fmax_piece_bytes\x18\b \x01(\rR\rmaxPieceBytes\x12'\n" +
 	"\x0ftimeout_seconds\x18\t \x01(\x01R\x0etimeoutSeconds\x12\x16\n" +
 	"\x06vacant\x18\v \x01(\rR\x06vacant\x12\x18\n" +
-	"\anovelty\x18\f \x01(\bR\anovelty\"9\n" +
+	"\anovelty\x18\f \x01(\bR\anovelty\x12\x14\n" +
+	"\x05tasks\x18\r \x01(\rR\x05tasks\x12\x1c\n" +
+	"\topponents\x18\x0e \x01(\rR\topponents\"9\n" +
 	"\x06Vector\x12\x1b\n" +
 	"\tfirst_env\x18\x01 \x01(\rR\bfirstEnv\x12\x12\n" +
 	"\x04seed\x18\x02 \x01(\x04R\x04seed\"w\n" +
@@ -1020,7 +1064,7 @@ const file_proto_impala_proto_rawDesc = "" +
 	"\x06header\x18\x02 \x01(\v2\x11.impala.v1.HeaderR\x06header\x12/\n" +
 	"\bencoding\x18\x03 \x01(\x0e2\x13.impala.v1.EncodingR\bencoding\x12\x1a\n" +
 	"\brestarts\x18\x04 \x01(\rR\brestarts\x12\x14\n" +
-	"\x05piece\x18\x0f \x01(\fR\x05piece\"\xa5\x02\n" +
+	"\x05piece\x18\x0f \x01(\fR\x05piece\"\xb9\x02\n" +
 	"\x06Header\x12%\n" +
 	"\x0eepisode_return\x18\x01 \x01(\x01R\repisodeReturn\x12%\n" +
 	"\x0eepisode_length\x18\x02 \x01(\x04R\repisodeLength\x12\x1f\n" +
@@ -1029,14 +1073,17 @@ const file_proto_impala_proto_rawDesc = "" +
 	"\x0fenv_nanoseconds\x18\x04 \x01(\x04R\x0eenvNanoseconds\x123\n" +
 	"\x15inference_nanoseconds\x18\x05 \x01(\x04R\x14inferenceNanoseconds\x12)\n" +
 	"\x10wait_nanoseconds\x18\x06 \x01(\x04R\x0fwaitNanoseconds\x12#\n" +
-	"\repisodic_fill\x18\a \x01(\x02R\fepisodicFill\"\xf3\x01\n" +
+	"\repisodic_fill\x18\a \x01(\x02R\fepisodicFill\x12\x12\n" +
+	"\x04task\x18\b \x01(\rR\x04task\"\xa1\x02\n" +
 	"\vActResponse\x12\x16\n" +
 	"\x06credit\x18\x01 \x01(\rR\x06credit\x12,\n" +
 	"\x0fweights_version\x18\x02 \x01(\x04H\x00R\x0eweightsVersion\x88\x01\x01\x12)\n" +
 	"\x06vector\x18\x03 \x01(\v2\x11.impala.v1.VectorR\x06vector\x12E\n" +
-	"\x10weights_encoding\x18\x04 \x01(\x0e2\x1a.impala.v1.WeightsEncodingR\x0fweightsEncoding\x12\x18\n" +
+	"\x10weights_encoding\x18\x04 \x01(\x0e2\x1a.impala.v1.WeightsEncodingR\x0fweightsEncoding\x12\x1f\n" +
+	"\bopponent\x18\x05 \x01(\x04H\x01R\bopponent\x88\x01\x01\x12\x18\n" +
 	"\aweights\x18\x0f \x01(\fR\aweightsB\x12\n" +
-	"\x10_weights_version\"&\n" +
+	"\x10_weights_versionB\v\n" +
+	"\t_opponent\"&\n" +
 	"\fPlaceRequest\x12\x16\n" +
 	"\x06actors\x18\x01 \x01(\rR\x06actors\"m\n" +
 	"\rPlaceResponse\x12\x18\n" +

@@ -15,11 +15,15 @@
 //   authorization:    "Bearer " and the token
 //   impala-protocol:  "1"
 //
+// A run that uses one of these features takes only the nodes that name it, in a list with commas:
+//
+//   impala-features:  "env.tasks", "selfplay"
+//
 // The status at the end of a call says what to do:
 //
 //   OK                   after Act, the run has finished
 //   UNAUTHENTICATED      give up: the token is wrong
-//   FAILED_PRECONDITION  give up: the learner has another version of the protocol
+//   FAILED_PRECONDITION  give up: the learner has another version of the protocol, or needs a feature
 //   INVALID_ARGUMENT     give up: the node broke the protocol, as the message says
 //   RESOURCE_EXHAUSTED   the run has all the nodes that it takes, or a message was too large
 //   any other            start again from join.json; offers and credits are forgotten

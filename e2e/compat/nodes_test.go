@@ -5,8 +5,12 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
+
 	"time"
+
+	"github.com/impala/impala/internal/testkit"
 )
 
 // TestNodes joins the release's node to the working tree's learner, and the other way round.
@@ -99,4 +103,27 @@ func waitForFile(t *testing.T, path string) {
 		}
 	}
 	t.Fatalf("%s has not been written", path)
+}
+
+func TestTheReleasesNodeIsRefusedByTheFeatureThatItLacks(t *testing.T) {
+	game := []string{"env=pettingzoo", "env.id=classic/rps-v2", "env.python=" + testkit.Python(t)}
+	forEachRelease(t, func(t *testing.T, released, current program) {
+		for feature, settings := range map[string][]string{
+			"env.tasks":  {"env.tasks={a={}, b={}}"},
+			"pettingzoo": game,
+			"selfplay":   append([]string{"selfplay.pool=2"}, game...),
+		} {
+			t.Run(feature, func(t *testing.T) {
+				t.Parallel()
+				settings := slices.Concat(settings, []string{"learner.schedule=async", "steps=500"})
+				trainRemotely(t, current, runConfig(t, "impala"), settings, func(join string) {
+					node := []string{"actor", "--join", join, "--count", "1", "--timeout", "1m"}
+					if result := released.try(t, node...); result.status == 0 || !strings.Contains(result.stderr, feature) {
+						t.Fatalf("the node has the exit status %d:\n%s", result.status, result.stderr)
+					}
+					current.run(t, node...)
+				})
+			})
+		}
+	})
 }

@@ -1,4 +1,4 @@
-// Package gymnasium runs envs that are written in Python, with the API of Gymnasium or of the old gym.
+// Package gymnasium runs envs that are written in Python, with the API of Gymnasium, of the old gym or of PettingZoo.
 //
 // They run in workers beside each actor, which write into shared memory and are woken once for a
 // step of all their instances. internal/envkit/spaces maps their spaces to fields and actions.
@@ -21,6 +21,9 @@ import (
 
 func init() {
 	envs.Register("gymnasium", func() envs.Config { return &config{Workers: 1, Channels: "auto", ActionMask: true} })
+	envs.Register("pettingzoo", func() envs.Config {
+		return &config{Workers: 1, Channels: "auto", ActionMask: true, AgentID: true, isGame: true}
+	})
 }
 
 // config is the env block.
@@ -34,11 +37,14 @@ type config struct {
 	Workers    int            `hcl:"workers" range:"[0,65536]"` // 0: one for each instance
 	Channels   string         `hcl:"channels" oneof:"auto,first,last"`
 	ActionMask bool           `hcl:"action_mask"`
-	Vector     bool           `hcl:"vector" feature:"env.vector" omitzero:"true"`
+	Vector     bool           `hcl:"vector" kind:"gymnasium" feature:"env.vector" omitzero:"true"`
 	IndexKwarg string         `hcl:"index_kwarg" feature:"env.index_kwarg" omitzero:"true" none:"true"`
 	TextTokens int            `hcl:"text_tokens" range:"[0,65536]" feature:"env.text_tokens" omitzero:"true"` // 0: defaultTextTokens
 	Readings   []string       `hcl:"readings" feature:"env.readings"`
+	AgentID    bool           `hcl:"agent_id" kind:"pettingzoo"`
 
+	isGame   bool     // it is PettingZoo's
+	agents   []string // of the latest probe
 	around   family.Surroundings
 	detects  bool     // the next probe chooses the Readings
 	notes    []string // of the latest probe
@@ -57,6 +63,8 @@ type settings struct {
 	Channels   string         `json:"channels"`
 	ActionMask bool           `json:"action_mask"`
 	Vector     bool           `json:"vector"`
+	IsGame     bool           `json:"is_game"`
+	AgentID    bool           `json:"agent_id"`
 	IndexKwarg string         `json:"index_kwarg"`
 	TextTokens int            `json:"text_tokens"`
 	Readings   []string       `json:"readings"`
@@ -79,11 +87,15 @@ func (c *config) name() string { return cmp.Or(c.ID, c.Factory) }
 func (c *config) settings() (settings, error) {
 	s := settings{
 		ID: c.ID, Factory: c.Factory, Kwargs: map[string]any{}, Wrappers: []wrapper{}, Channels: c.Channels, ActionMask: c.ActionMask,
-		Vector: c.Vector, IndexKwarg: c.IndexKwarg, TextTokens: cmp.Or(c.TextTokens, defaultTextTokens),
+		Vector: c.Vector, IsGame: c.isGame, AgentID: c.AgentID, IndexKwarg: c.IndexKwarg, TextTokens: cmp.Or(c.TextTokens, defaultTextTokens),
 		Readings: c.allowedReadings(), Drop: append([]string{}, c.around.Drop...), RestartsEarly: c.around.RestartsEarly,
 	}
 	maps.Copy(s.Kwargs, c.Kwargs)
 	switch {
+	case c.isGame && c.name() == "":
+		return s, settingError("factory", `give one such as "pettingzoo.classic.tictactoe_v3:env" or "my_module:make", or env.id`)
+	case c.isGame && s.RestartsEarly != "":
+		return s, settingError(s.RestartsEarly, "it would restart one agent in the middle of a game; leave it out, and use the env's own option, such as max_cycles in env.kwargs, or a wrapper")
 	case c.name() == "":
 		return s, settingError("id", `give an id such as "CartPole-v1" or "my_module:MyEnv-v0", or env.factory such as "my_module:make"`)
 	case c.ID != "" && c.Factory != "":

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Callable
 
@@ -42,7 +43,9 @@ class Begun:
 
     env: Any
     step: Callable[..., Any]
+    restart: Callable[..., Any]
     count: int  # of instances
+    agents: Sequence[str] = ()  # of a game
     observation_space: Any  # of one instance
     action_space: Any
     description: Description

@@ -133,11 +133,28 @@ def require(library: Any, entry_point: Any) -> None:
         raise MissingPackageError("for this env", error) from None
 
 
+def registered_game(full_id: str, registrar: str) -> Callable[..., Any]:
+    """Takes a game's Parallel form if it has one, since all its agents then act in one call."""
+    module, _, env_id = full_id.rpartition(":")
+    load_module("id", module or registrar)
+    library = load_module("id", "pettingzoo")
+    if not hasattr(library, "make"):
+        raise SettingError("id", "this release of PettingZoo has no ids; give env.factory")
+    for api, registry in (("parallel", library.parallel_registry), ("aec", library.aec_registry)):
+        if env_id in registry:
+            return partial(library.make, api, env_id)
+    advice = "" if module else ' (write "module:Id" for one that a module registers)'
+    known = sorted({*library.parallel_registry, *library.aec_registry})
+    raise SettingError("id", f'"{env_id}" is not registered{advice}', env_id, known)
+
+
 def env_factory(settings: dict[str, Any], registrar: str) -> Callable[..., Any]:
     """Returns the function that makes an env, or a vector env, from its keyword arguments."""
     if not settings["id"]:
         module, _, name = settings["factory"].partition(":")
         return load_callable("factory", module, name)
+    if settings["is_game"]:
+        return registered_game(settings["id"], registrar)
     library, env_id = registered(settings["id"], registrar)
     if not settings["vector"]:
         return unchecked(library, env_id)

@@ -10,6 +10,7 @@ from impala_api import names_keyword
 from impala_channel import send_closed
 from impala_describe import UnsupportedError
 from impala_evaluate import rendering
+from impala_game import game_of
 from impala_group import Begun
 from impala_index import claim
 from impala_make import SettingError, env_factory, explain_missing_packages
@@ -77,12 +78,12 @@ class Opener:
 
     def check_kind(self, env: Any) -> None:
         made = f"it made {brief(env)}"
+        if self.settings["is_game"]:
+            self.check_game(env, made)
+            return
         if hasattr(env, "possible_agents"):
-            raise SettingError(
-                self.attribute,
-                f"{made}, which is a PettingZoo env with several agents; only envs with one agent "
-                "are supported, so wrap it in one that plays the others",
-            )
+            problem = f'{made}, which has several agents; write env "pettingzoo"'
+            raise SettingError(self.attribute, problem)
         for needed in ("observation_space", "action_space", "reset", "step"):
             found = getattr(env, needed, None), getattr(env, f"single_{needed}", None)
             if all(each is None for each in found):
@@ -93,7 +94,21 @@ class Opener:
         if self.settings["vector"] and not is_vector(env) and not hasattr(env, "num_envs"):
             raise SettingError("vector", f"{made}, which is a single env; leave this out")
 
+    def check_game(self, env: Any, made: str) -> None:
+        if hasattr(env, "step") and not callable(getattr(env, "action_space", None)):
+            problem = (
+                f'{made}, which has no action_space(agent); for one agent, write env "gymnasium"'
+            )
+            raise SettingError(self.attribute, problem)
+        if not getattr(env, "possible_agents", None):
+            problem = (
+                f"{made}, which has no possible_agents; the memory is planned for all of those"
+            )
+            raise SettingError(self.attribute, problem)
+
     def begin(self, env: Any, seeds: list[int]) -> list[Begun]:
+        if self.settings["is_game"]:
+            return [game_of(env, seeds[0], self.settings, self.readings)]
         if not self.settings["vector"]:
             return [Instance(env, seeds[0], self.settings, self.readings)]
         count = getattr(env, "num_envs", None) or len(env)

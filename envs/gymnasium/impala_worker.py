@@ -20,6 +20,7 @@ import numpy as np
 from impala_channel import REPLIES, SHARED
 from impala_describe import describe_mask, text_notes
 from impala_evaluate import Generators, Recorder
+from impala_game import Game
 from impala_group import Begun, Rows
 from impala_make import SettingError, prepend_to_path
 from impala_measure import Meter, release_free_memory
@@ -44,7 +45,7 @@ def serve(envs: list[Begun], recorder: Recorder | None, calls: int) -> None:
     singles = [env for env in envs if isinstance(env, Instance)]
     steppers = [stepper(singles, Rows.of(shared, slice(None)))] if singles else []
     for i, env in enumerate(envs):
-        if isinstance(env, Vector):
+        if isinstance(env, (Vector, Game)):
             steppers.append(env.stepper(Rows.of(shared, slice(i * env.count, (i + 1) * env.count))))
     for _ in steps:
         for step in steppers:
@@ -116,13 +117,13 @@ def open_envs(opener: Opener, seeds: list[int], own_generators: bool) -> list[Be
     with own:
         (env,) = opener.open(seeds)
     env.step = own.around(env.step)
-    if isinstance(env, Instance):
+    if not isinstance(env, Vector):
         env.restart = own.around(env.restart)
     return [env]
 
 
 def record(env: Begun) -> Recorder | None:
-    if not isinstance(env, Instance):
+    if isinstance(env, Vector):
         return None
     recorder = Recorder.of(env.env)
     if recorder:
@@ -152,6 +153,7 @@ def work(request: dict[str, Any], calls: int, closers: ExitStack) -> None:
     recorder = record(first) if request["record"] else None
     channel.send_handshake(
         spaces=first.description,
+        agents=first.agents,
         readings=sorted(opener.readings.suitable),
         envs=opener.made,
         notes=text_notes(first.description),

@@ -46,6 +46,8 @@ class Wrapper:
 
 
 def default_module(env: Any) -> str:
+    if hasattr(env, "possible_agents"):
+        return "pettingzoo.utils"
     if any(base.__module__ == "gym.core" for base in type(env).__mro__):
         return "gym.wrappers"
     if "VecEnv" in class_names(env):

@@ -30,7 +30,7 @@ func newScript() python.Script {
 	worker := read("worker")
 	s := python.Script{Name: worker.Name, Source: worker.Source, Keep: true, Modules: slices.Clone(spaces.Modules)}
 	// Each comes after those that it imports.
-	for _, name := range []string{"readings", "api", "make", "describe", "index", "measure", "evaluate", "group", "single", "vector", "wrappers", "open"} {
+	for _, name := range []string{"readings", "api", "make", "describe", "index", "measure", "evaluate", "group", "single", "vector", "agents", "game", "wrappers", "open"} {
 		s.Modules = append(s.Modules, read(name))
 	}
 	return s
@@ -57,6 +57,7 @@ type handshake struct {
 		Missing            bool // the Python lacks a package that a private one has
 	} `json:"setting_error"`
 	Spaces   spaces.Description
+	Agents   []string // of a game
 	Readings []string // that suit the env, whether they are allowed or not
 	Envs     int      // that it will close; a vector env is one
 	Notes    []string
@@ -84,7 +85,7 @@ func (c *config) launcher(wheels string) (l launcher, err error) {
 	}
 	l.suite = suiteOf(l.request.Settings)
 	if l.suite.external {
-		l.request.Registrar = l.suite.Module
+		l.request.Registrar = l.suite.registrar(l.request.Settings)
 	}
 	if len(l.request.Settings.modules()) > 0 {
 		l.request.Folders, err = c.folders()

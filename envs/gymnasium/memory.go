@@ -138,8 +138,13 @@ func (c *config) workersFor(instances int) int {
 
 // ResidentBytes implements family.Multiprocess.
 func (c *config) ResidentBytes(instances int) int {
-	return arena.Sum(arena.Product(c.workersFor(instances), c.resident.worker), arena.Product(instances, c.resident.instance))
+	return arena.Sum(arena.Product(c.workersFor(c.games(instances)), c.resident.worker), arena.Product(instances, c.resident.instance))
 }
 
 // Threads implements family.Multiprocess.
-func (c *config) Threads(instances int) int { return c.workersFor(instances) * (1 + keeperThreads) }
+func (c *config) Threads(instances int) int {
+	return c.workersFor(c.games(instances)) * (1 + keeperThreads)
+}
+
+// games returns how many envs a worker makes for so many instances.
+func (c *config) games(instances int) int { return arena.CeilDiv(instances, max(len(c.agents), 1)) }

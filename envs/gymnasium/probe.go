@@ -20,6 +20,7 @@ var (
 	_ envs.Installer      = (*config)(nil)
 	_ spaces.Describer    = (*config)(nil)
 	_ family.Multiprocess = (*config)(nil)
+	_ family.Multiagent   = (*config)(nil)
 )
 
 // minAskTimeout is the least time that a probe gets for each further task. It cuts its steps short by itself, unless one hangs.
@@ -119,6 +120,7 @@ func (c *config) SpecWithin(ctx context.Context, timeout python.StartTimeout) (e
 	}
 	log := hclog.FromContext(ctx)
 	log.Info("the env runs in Python", "python", w.python.Path, "env", c.name())
+	c.agents = w.Agents
 	c.notes = w.Notes
 	c.warnings = append(w.Warnings, c.unusedReadings(w.Readings)...)
 	notes, warnings := c.Advice()
@@ -134,10 +136,14 @@ func (c *config) SpecWithin(ctx context.Context, timeout python.StartTimeout) (e
 	spec.LibraryBytes = m.libraries
 	spec.ProbeBytes = m.probe
 	buffers := w.layout(spec, 1).InstanceBytes()
-	spec.InstanceBytes = arena.Sum(m.instance, buffers)
+	share := func(ofGame int) int { return arena.CeilDiv(ofGame, w.instancesEach()) }
+	spec.InstanceBytes = arena.Sum(share(m.instance), buffers)
 	if c.Workers == 0 {
-		spec.InstanceBytes += m.worker
+		spec.InstanceBytes += share(m.worker)
 	}
-	c.resident = cost{worker: m.resident.worker, instance: arena.Sum(m.resident.instance, buffers, buffers)}
+	c.resident = cost{worker: m.resident.worker, instance: arena.Sum(share(m.resident.instance), buffers, buffers)}
 	return spec, errors.Join(err, c.makePathsAbsolute(w.Folders))
 }
+
+// Agents implements family.Multiagent.
+func (c *config) Agents() []string { return c.agents }

@@ -15,6 +15,8 @@ var (
 	mujocoPinsText string
 	//go:embed requirements-minigrid.txt
 	minigridPinsText string
+	//go:embed requirements-pettingzoo.txt
+	pettingZooPinsText string
 )
 
 // suite is a set of envs that can be installed. Each has a private environment of its own, so a run installs
@@ -25,6 +27,8 @@ type suite struct {
 	stems []string
 	// external says that its envs are not Gymnasium's own. Importing its Module registers them.
 	external bool
+	// companion is the module of a second package, which registers the ids that start with companionIDs.
+	companion, companionIDs string
 }
 
 var (
@@ -32,6 +36,15 @@ var (
 	basicSuite = suite{Requirements: python.Register(python.Requirements{
 		Name: "gymnasium", Package: "gymnasium", Module: "gymnasium", MinVersion: "1.0", MinPython: 9, Pins: lines(pinsText),
 	})}
+
+	// gameSuite is the envs of PettingZoo that need no compiler, and MPE, which used to be among them.
+	gameSuite = suite{
+		Requirements: python.Requirements{
+			Name: "pettingzoo", Package: "pettingzoo", Module: "pettingzoo", MinVersion: "1.24", MinPython: 11, Pins: lines(pinsText + pettingZooPinsText),
+		},
+		external:  true,
+		companion: "mpe2", companionIDs: "mpe/",
+	}
 
 	suites = []suite{
 		{
@@ -58,6 +71,9 @@ func lines(text string) []string { return strings.Split(strings.TrimSpace(text),
 
 // suiteOf returns the suite that has the id or, failing that, a module that the settings name.
 func suiteOf(s settings) suite {
+	if s.IsGame {
+		return gameSuite
+	}
 	id := s.ID[strings.LastIndex(s.ID, ":")+1:]
 	stem, _, _ := strings.Cut(id, "-")
 	for _, candidate := range suites {
@@ -74,7 +90,17 @@ func suiteOf(s settings) suite {
 }
 
 // provides reports whether a module is of an external suite's package.
-func (s suite) provides(module string) bool { return s.external && isWithin(module, s.Module) }
+func (s suite) provides(module string) bool {
+	return s.external && (isWithin(module, s.Module) || isWithin(module, s.companion))
+}
+
+// registrar returns the module that registers an external suite's id.
+func (s suite) registrar(of settings) string {
+	if s.companion != "" && strings.HasPrefix(of.ID, s.companionIDs) {
+		return s.companion
+	}
+	return s.Module
+}
 
 // isWithin reports whether a module is a package, or a part of it.
 func isWithin(module, pkg string) bool { return strings.HasPrefix(module+".", pkg+".") }

@@ -115,7 +115,7 @@ func TestASuiteIsInstalledUnlessTheUserHasIt(t *testing.T) {
 }
 
 func TestThePinsHaveWheels(t *testing.T) {
-	for _, s := range append(suites, basicSuite) {
+	for _, s := range append(suites, basicSuite, gameSuite) {
 		t.Run(s.Name, func(t *testing.T) { testkit.ResolvePins(t, s.Pins, s.Versions) })
 	}
 }

@@ -89,8 +89,8 @@ func (v *vectorEnv) start(ctx context.Context, c *config, seeds []uint64, o fami
 		if !bytes.Equal(w.Spaces.RawMessage, leader.Spaces.RawMessage) {
 			return fmt.Errorf("%s: %w", v.name, errOtherSpaces)
 		}
-		w.first = first(i)
-		w.shared, err = w.process.Share(ctx, w.layout(spec, first(i+1)-first(i)))
+		w.first = first(i) * w.instancesEach()
+		w.shared, err = w.process.Share(ctx, w.layout(spec, (first(i+1)-first(i))*w.instancesEach()))
 		if err != nil {
 			return fmt.Errorf("%s: %w", v.name, err)
 		}

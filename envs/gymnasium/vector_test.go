@@ -30,7 +30,7 @@ func walk(t *testing.T, python, lines string) (steps [walkers][]string, masked i
 	for i := range weights {
 		weights[i] = float32(random.NormFloat64()) / 4
 	}
-	env, err := run.OpenEnvs(t.Context(), spec.Config.Env, spec.Env.RawSpec.Observation, envRange)
+	env, err := spec.Env.Open(t.Context(), spec.Config.Env.Tasks(), envRange)
 	testkit.Must(t, err)
 	defer env.Close()
 
@@ -45,7 +45,7 @@ func walk(t *testing.T, python, lines string) (steps [walkers][]string, masked i
 		}
 		return more
 	}
-	err = policy.NewActor(testkit.Arena(t), envRange).Run(t.Context(), env, ring, weights)
+	err = policy.NewActor(testkit.Arena(t), envRange, nil).Run(t.Context(), env, ring, weights)
 	for i := range steps {
 		if len(steps[i]) < walkedSteps {
 			t.Fatal(err)

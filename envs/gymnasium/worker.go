@@ -17,6 +17,9 @@ type worker struct {
 	first   int
 }
 
+// instancesEach returns how many instances one seed starts.
+func (w *worker) instancesEach() int { return max(len(w.Agents), 1) }
+
 // close ends the worker, and says if that has cut the closing of its envs short.
 func (w *worker) close() error {
 	if closed, killed := w.process.Finish(); killed && w.Envs > closed {

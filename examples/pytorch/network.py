@@ -64,6 +64,7 @@ class Settings:
     gru: int = 0
     separate: bool = False
     normalize: bool = False
+    tasks: int = 1
     log_std: float = 0.0
 
     def is_image(self, field: Field) -> bool:
@@ -234,7 +235,7 @@ class Network(Trunk):
         self.normalizer = Normalizer(flat) if s.normalize and flat else nn.Identity()
         self.critic = Trunk(s, images, embedded, flat, previous) if s.separate else None
         self.policy = nn.Linear(self.width, sum(choices) + elements)
-        self.value = nn.Linear(self.width, 1)
+        self.value = nn.Linear(self.width, s.tasks)
         self.log_std = nn.Parameter(torch.zeros(elements) + s.log_std) if elements else None
 
     def forward(
@@ -248,6 +249,7 @@ class Network(Trunk):
         """Takes one step. It returns the logits and then the means, the values and the next state.
 
         The arguments are those of an exported model.onnx. Only a core needs more than the first.
+        With several tasks, the values have a column for each.
         """
         images = [field.read_image(observation[field.name]) for field in self.images]
         classes = [observation[field.name] for field in self.embedded]
@@ -264,11 +266,11 @@ class Network(Trunk):
 
         if self.critic is None:
             x, state = self.features(images, flat, classes, previous, state)
-            return self.policy(x), self.value(x)[:, 0], state
+            return self.policy(x), self.value(x).squeeze(1), state
         own, critics = state.tensor_split(2, 1)
         x, own = self.features(images, flat, classes, previous, own)
         y, critics = self.critic.features(images, flat, classes, previous, critics)
-        return self.policy(x), self.value(y)[:, 0], torch.cat([own, critics], 1)
+        return self.policy(x), self.value(y).squeeze(1), torch.cat([own, critics], 1)
 
 
 def block(config: str, name: str) -> dict[str, str]:
@@ -287,6 +289,7 @@ def load(path: str) -> Network:
     if model["torso"] not in ("mlp", "nature", "resnet"):
         raise ValueError(f"{path} is of the model {model['torso']!r}, which is not built in")
     model.pop("init", None)  # The checkpoint's weights replace the initial ones.
+    model["tasks"] = len(file.get_tensor("model.value.bias"))
     settings = Settings(**model, normalize=block(config, "env").get("normalize") == "true")
 
     # For example: [screen: 4 x uint8[84,84] room: int32[1] of 9 classes] -> discrete[6]
@@ -301,14 +304,16 @@ def load(path: str) -> Network:
     choices, low = (json.loads(lists.get(word, "[]")) for word in ("discrete", "from "))
     network = Network(settings, fields, choices, len(low), mask)
 
-    names = [name for name in list(file.keys()) if not name.startswith("optimizer.")]
+    names = [name for name in list(file.keys()) if name.startswith(("model.", "normalizer."))]
     weights = {name.removeprefix("model."): file.get_tensor(name) for name in names}
-    if popart := json.loads(file.metadata()["state"]).get("popart"):
+    state = json.loads(file.metadata()["state"])
+    statistics = [state["popart"]] if "popart" in state else state.get("tasks_popart", [])
+    for task, popart in enumerate(statistics):
         # The stored head gives a normalised value. This one gives it in the units of the rewards.
         mean = popart["mean"]
         std = max(popart["variance"] ** 0.5, 0.1 * abs(mean)) or 1
-        weights["value.weight"] = std * weights["value.weight"]
-        weights["value.bias"] = std * weights["value.bias"] + mean
+        weights["value.weight"][task] *= std
+        weights["value.bias"][task] = std * weights["value.bias"][task] + mean
     network.load_state_dict(weights, strict=True)
     return network
 

@@ -5,14 +5,17 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
 	"github.com/impala/impala/internal/envkit/python"
+	"github.com/impala/impala/internal/metrics"
 	"github.com/impala/impala/internal/run/eval"
 	"github.com/impala/impala/internal/run/saved"
 )
@@ -21,20 +24,24 @@ const maxEpisodes = 10_000_000
 
 func evalCommand() *cobra.Command {
 	var options eval.Options
-	var best, asJSON bool
+	var best, asJSON, episodesGiven bool
 	cmd := &cobra.Command{
 		Use:   "eval DIR|CHECKPOINT",
 		Short: "Play whole episodes with a trained policy, and record them as a GIF",
 		Example: "  impala eval runs/pong --episodes 100 --set env.sticky_actions=0.25\n" +
-			"  impala eval runs/pong --best --gif pong.gif",
+			"  impala eval runs/pong --best --gif pong.gif\n" +
+			"  impala eval runs/tictactoe --opponent random --episodes 1000",
 		Args: cobra.ExactArgs(1),
 		PreRunE: func(cmd *cobra.Command, _ []string) error {
 			options.GIF = python.ExpandHome(options.GIF)
+			episodesGiven = cmd.Flags().Changed("episodes")
 			switch changed := cmd.Flags().Changed; {
 			case options.Episodes < 1 || options.Episodes > maxEpisodes:
 				return fmt.Errorf("--episodes must be from 1 to %d, not %d", maxEpisodes, options.Episodes)
 			case changed("cpus") && options.CPUs < 1:
 				return fmt.Errorf("--cpus must be at least 1, not %d", options.CPUs)
+			case changed("opponent") && options.Opponent == "":
+				return fmt.Errorf("--opponent must be %q, or name a run", eval.Random)
 			case changed("gif"):
 				return checkGIF(options)
 			case changed("gif-episodes"):
@@ -43,6 +50,9 @@ func evalCommand() *cobra.Command {
 			return nil
 		},
 		RunE: action(func(ctx context.Context, out io.Writer, args []string) error {
+			if !episodesGiven {
+				options.Episodes = 0
+			}
 			e, err := eval.Evaluate(ctx, saved.Choice{Path: args[0], Best: best}, options)
 			if err != nil {
 				return err
@@ -54,7 +64,9 @@ func evalCommand() *cobra.Command {
 			return err
 		}),
 	}
-	cmd.Flags().IntVar(&options.Episodes, "episodes", 10, "play `N` episodes")
+	cmd.Flags().IntVar(&options.Episodes, "episodes", eval.DefaultEpisodes, "play `N` episodes in all; if it is left out, so many of each task")
+	cmd.Flags().StringVar(&options.Task, "task", "", "play only the task `NAME`")
+	cmd.Flags().StringVar(&options.Opponent, "opponent", "", "take each seat of a game in turn, against `random|DIR`")
 	cmd.Flags().BoolVar(&options.Greedy, "greedy", false, "take the likeliest action instead of sampling")
 	cmd.Flags().StringVar(&options.GIF, "gif", "", "record the first episode into `FILE`")
 	cmd.Flags().IntVar(&options.GIFEpisodes, "gif-episodes", 1, "record the first `N` episodes")
@@ -90,8 +102,36 @@ func describeEvaluation(e eval.Result) string {
 	text := fmt.Sprintf("mean return %.2f (from %.6g to %.6g) and mean length %.1f over %s\n",
 		e.ReturnMean, slices.Min(e.Returns), slices.Max(e.Returns), e.LengthMean, episodes)
 	text += fmt.Sprintf("95%% confidence interval of the mean: %s\ncheckpoint: %s, after %d steps\n", interval, e.Checkpoint, e.Steps)
+	text += describeTasks(e.Suite) + describeMatches(e)
 	if e.GIF != nil {
 		text += fmt.Sprintf("gif: %s, %.1f s long, with the returns %.6g\n", e.GIF.Path, e.GIF.Seconds, e.GIF.Returns)
+	}
+	return text
+}
+
+func describeTasks(s metrics.Suite) (text string) {
+	for _, name := range slices.Sorted(maps.Keys(s.Tasks)) {
+		task := s.Tasks[name]
+		text += fmt.Sprintf("task %s: mean return %.2f over %s", name, *task.ReturnMean, english.Plural(int(task.Episodes), "episode", ""))
+		if task.HumanNormalized != nil {
+			text += fmt.Sprintf(", %.1f%% human-normalised", *task.HumanNormalized)
+		}
+		text += "\n"
+	}
+	if s.HumanNormalizedMean != nil {
+		text += fmt.Sprintf("human-normalised score: mean %.1f%%, median %.1f%%\n", *s.HumanNormalizedMean, *s.HumanNormalizedMedian)
+	}
+	return text
+}
+
+func describeMatches(e eval.Result) string {
+	if e.Record == nil {
+		return ""
+	}
+	describe := func(r eval.Record) string { return fmt.Sprintf("%d won, %d drawn, %d lost", r.Wins, r.Draws, r.Losses) }
+	text := fmt.Sprintf("against %s: %s\n", e.Opponent, describe(*e.Record))
+	for _, name := range slices.Sorted(maps.Keys(e.Seats)) {
+		text += fmt.Sprintf("as %s: mean return %.2f, %s\n", name, e.Seats[name].ReturnMean, describe(e.Seats[name].Record))
 	}
 	return text
 }

@@ -94,7 +94,7 @@ func (c *Config) Rechoose(choice Choice) (*Config, bool) {
 	if err != nil {
 		return c, false
 	}
-	chosen.Env.Settings = c.Env.Settings
+	chosen.Env.Settings, chosen.Env.suite, chosen.Env.tasks = c.Env.Settings, c.Env.suite, c.Env.tasks
 	chosen.choices = append(chosen.choices, choice)
 	return chosen, true
 }

@@ -31,6 +31,7 @@ type Config struct {
 	Algorithm   Algorithm
 	Optimizer   Optimizer
 	Replay      Replay
+	SelfPlay    SelfPlay
 	Exploration exploration.Settings
 	Actors      Actors
 	Learner     Learner
@@ -42,6 +43,7 @@ type Config struct {
 	origin   origin
 	places   hclbind.Places
 	choices  []Choice
+	agents   int  // in each instance of the env, once ForAgents has said so
 	complete bool // it has the derived defaults
 }
 

@@ -3,6 +3,7 @@ package config
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/impala/impala/envs"
@@ -18,6 +19,8 @@ type Env struct {
 	Kind     string
 	Settings envs.Config
 	preprocess.Options
+	suite suite
+	tasks []Task // decoded from the suite
 }
 
 func (e *Env) block() hclbind.Block {
@@ -27,7 +30,7 @@ func (e *Env) block() hclbind.Block {
 		Kind:        &e.Kind,
 		Kinds:       envs.Names(),
 		SetDefaults: func() { e.Settings, _ = envs.Lookup(e.Kind) },
-		Common:      &e.Options,
+		Common:      []any{&e.Options, &e.suite},
 		Hint:        envHint,
 	}
 }
@@ -48,24 +51,31 @@ func envHint(label string) string {
 	return hint + "; a game goes in the block, as in " + asGame
 }
 
-// situateEnv tells the env's family of the settings around its block, if it asks for that.
+// situateEnv tells each task's family of the settings around its block, if it asks for that.
 func (c *Config) situateEnv() {
-	situated, ok := c.Env.Settings.(family.Situated)
-	if !ok {
-		return
+	for _, task := range c.Env.Tasks() {
+		if situated, ok := task.Settings.(family.Situated); ok {
+			situated.Situate(c.surroundings(task))
+		}
 	}
+}
+
+func (c *Config) surroundings(task Task) family.Surroundings {
 	s := family.Surroundings{
-		Drop: c.Env.Drop, IsNew: !c.origin.stored && c.Defaults != FixedDefaults, OnlyPlays: c.origin.played,
+		Drop: task.Drop, IsNew: !c.origin.stored && c.Defaults != FixedDefaults, OnlyPlays: c.origin.played,
 		CloseTimeout: c.Actors.CloseTimeout, EnvsEach: c.Actors.Envs, MemoryLimit: int(c.Memory.Limit),
 	}
 	if run := cmp.Or(c.origin.resumed, c.origin.parent); run != nil {
 		s.Earlier = run.Env.Settings
+		if i := slices.Index(run.Env.TaskNames(), task.Name); i >= 0 {
+			s.Earlier = run.Env.tasks[i].Settings
+		}
 	}
 	switch {
-	case c.Env.TimeLimit > 0:
+	case task.TimeLimit > 0:
 		s.RestartsEarly = "time_limit"
-	case c.Env.FrameSkip > 1:
+	case task.FrameSkip > 1:
 		s.RestartsEarly = "frame_skip"
 	}
-	situated.Situate(s)
+	return s
 }

@@ -108,7 +108,7 @@ func (o origin) decode() (*Config, error) {
 		return nil, problems
 	}
 	c.places = places
-	problems = append(problems, c.problemsOf(c.checkDevice, c.checkActors, c.checkModel, c.checkCluster, c.checkMetrics)...)
+	problems = append(problems, c.problemsOf(c.decodeTasks, c.checkDevice, c.checkActors, c.checkModel, c.checkCluster, c.checkMetrics)...)
 	if len(problems) > 0 {
 		return nil, problems.Sorted()
 	}
@@ -123,6 +123,8 @@ func (o origin) decode() (*Config, error) {
 // setDependentDefaults sets the defaults that follow other settings, and neither the env nor the host.
 func (c *Config) setDependentDefaults() {
 	c.Model.Normalize = c.Env.Normalize
+	c.Model.Tasks = len(c.Env.tasks)
+	c.setSelfPlayDefaults()
 	if !c.Given("learner.batch") {
 		c.Learner.Batch = c.Schedule().DefaultBatch(c.ScheduleRequest())
 	}

@@ -39,6 +39,7 @@ func (c *Config) sentToNodes(s hclbind.Setting) bool {
 func (c *Config) hasDefault(key string) bool {
 	setting, _ := c.schema().Lookup(key) // a test checks that every feature is a key
 	blank := defaults()
+	blank.Env.Kind = c.Env.Kind
 	blank.Env.Settings, _ = envs.Lookup(c.Env.Kind) // an env's keys exist only with its kind
 	fallback, _ := blank.schema().Lookup(key)
 	if setting.Value.Kind() == reflect.Slice && setting.Value.Len() == 0 {

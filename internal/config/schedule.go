@@ -20,7 +20,33 @@ func (c *Config) ScheduleRequest() schedule.Request {
 		Actors:            schedule.Optional{Value: c.Actors.Count, Given: c.Given("actors.count")},
 		EnvsEach:          schedule.Optional{Value: c.Actors.Envs, Given: c.Given("actors.envs")},
 		Listens:           c.Cluster.Listens(),
+		Mix:               schedule.Mix{Agents: c.agents, Tasks: len(c.Env.tasks)},
 	}
+}
+
+// ForAgents returns the config for an env with so many agents in each instance.
+func (c *Config) ForAgents(agents int) *Config {
+	with := *c
+	with.agents = agents
+	return &with
+}
+
+// FitRound returns a config whose round, if the schedule has one, has room for whole games and for every task.
+func (c *Config) FitRound() (*Config, error) {
+	r := c.ScheduleRequest()
+	batch, envsEach := c.Schedule().FitRound(r, c.Learner.Count)
+	if batch == r.BatchTrajectories {
+		return c, nil
+	}
+	values := Values{"learner.batch": batch}
+	if r.EnvsEach.Given {
+		values["actors.envs"] = envsEach
+	}
+	fitted, ok := c.Require(Choice{Reason: "for " + r.Needs(), Values: values})
+	if !ok {
+		return nil, c.Problem("learner.batch", fmt.Sprintf("in lockstep it is the number of envs, and needs room for %s; try %d", r.Needs(), batch))
+	}
+	return fitted, nil
 }
 
 func (c *Config) checkSchedule(refuse refuseFunc) {

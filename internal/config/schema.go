@@ -57,6 +57,7 @@ func (c *Config) schema() hclbind.Schema {
 				SetDefaults: func() { c.Optimizer = defaultOptimizer(c.Optimizer.Kind, c.Algorithm.Kind) },
 			},
 			block("replay", &c.Replay),
+			{Name: "selfplay", Settings: func() any { return &c.SelfPlay }, Present: &c.SelfPlay.present},
 			block("exploration", &c.Exploration),
 			block("actors", &c.Actors),
 			block("learner", &c.Learner),

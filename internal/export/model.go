@@ -39,7 +39,11 @@ func Model(arch *network.Architecture, weights Weights) ([]byte, error) {
 	}
 
 	t.outputPolicy()
-	t.Output("value", t.Rows(t.values[arch.Value]), onnx.Batch)
+	if tasks := arch.ValueOutputs(); tasks > 1 {
+		t.Output("value", t.values[arch.Value], onnx.Batch, tasks)
+	} else {
+		t.Output("value", t.Rows(t.values[arch.Value]), onnx.Batch)
+	}
 	if layout.State > 0 {
 		t.Output("next_state", t.Concat(t.nextState...), onnx.Batch, layout.State)
 	}

@@ -31,23 +31,34 @@ UNBOUNDED = np.finfo(np.float32).max
 
 
 class Policy:
-    """Plays in one env. It takes the likeliest action or, if it is not greedy, draws one."""
+    """Plays in one env. It takes the likeliest action or, if it is not greedy, draws one.
 
-    def __init__(self, greedy: bool = True, seed: int | None = None) -> None:
+    Name the task or the agent that it plays, if the run had several. Each agent needs a Policy.
+    """
+
+    def __init__(
+        self,
+        greedy: bool = True,
+        seed: int | None = None,
+        task: str | None = None,
+        agent: object = None,
+    ) -> None:
         recipe = json.loads((FOLDER / "policy.json").read_text(encoding="utf-8"))
+        recipe = variant(recipe, "task", task)
         self.frame_skip: int = recipe["frame_skip"]
         self.max_of_two: bool = recipe["brighter"]
         self.named: bool = recipe["named"]
         self.mask: str = recipe["mask"]
         self.fields = {field["name"]: field for field in recipe["fields"]}
 
-        spaces = recipe["spaces"]
+        spaces = variant(recipe["spaces"], "agent", agent)
         spaces["fields"] = [field for field in spaces["fields"] if field["name"] in self.fields]
         self.spaces = import_beside("impala_spaces")
         self.readers = self.spaces.fields_of(spaces["fields"])
         self.decoder = import_beside("impala_actions").decoder(spaces["action"]["tree"])
-        self.mask_sources = {field["source"] for field in spaces["fields"]} - {"observation"}
-        self.choices: list[int] = spaces["action"]["choices"] or []
+        self.mask_sources = {field["source"] for field in spaces["fields"]} & {"info", "method"}
+        self.own_choices: list[int] = spaces["action"]["choices"] or []
+        self.choices: list[int] = recipe.get("shared_choices", self.own_choices)
         self.low = np.array(spaces["action"]["low"] or [], np.float32)
         self.high = np.array(spaces["action"]["high"] or [], np.float32)
         self.random = None if greedy else np.random.default_rng(seed)
@@ -90,13 +101,16 @@ class Policy:
         return self.decoder.one(self.options, self.stretch(self.vector))
 
     def observe(self, observation: Any, info: Any) -> dict[str, Array]:
-        if self.named and len(self.fields) == 1 and not isinstance(observation, Mapping):
-            observation = dict.fromkeys(self.fields, observation)
+        if self.named and len(self.readers) == 1 and not isinstance(observation, Mapping):
+            observation = {self.readers[0].name: observation}
         mask = info.get(self.mask) if self.mask_sources and info else None
         # An env may leave the mask out of an info, but its method always has one.
         if self.mask_sources and (info is None or (mask is None and "method" in self.mask_sources)):
             raise ValueError(f'this policy needs a mask: give act an info with "{self.mask}"')
         frames: dict[str, Array] = self.spaces.observe(self.readers, observation, mask)
+        if self.mask and (self.mask not in frames or self.choices != self.own_choices):
+            own = frames.get(self.mask, np.ones(sum(self.own_choices)))
+            frames[self.mask] = self.spaces.widen(own.ravel(), self.own_choices, self.choices)
         return frames
 
     def push(self, frames: dict[str, Array]) -> None:
@@ -148,6 +162,17 @@ class Policy:
         stretched = (low * (1 - wide) + high * (1 + wide)) / 2
         bounded = (low > -UNBOUNDED) & (high < UNBOUNDED)
         return np.asarray(np.clip(np.where(bounded, stretched, wide), low, high), np.float32)
+
+
+def variant(whole: dict[str, Any], kind: str, name: object) -> dict[str, Any]:
+    """Returns a task's or an agent's own part of the recipe. If all are alike, it needs no name."""
+    variants: dict[str, dict[str, Any]] = whole.get(f"{kind}s", {})
+    first = next(iter(variants.values()), whole)
+    if name is None and all(each == first for each in variants.values()):
+        return first
+    if str(name) not in variants:
+        raise ValueError(f"{kind} must be one of {list(variants) or [None]}, not {name!r}")
+    return variants[str(name)]
 
 
 def grey(image: Array) -> Array:

@@ -3,6 +3,7 @@ package export
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"math"
 	"slices"
 
@@ -21,6 +22,11 @@ type Recipe struct {
 	// Named says that an observation is arrays by the names of their fields, and has no Gymnasium space.
 	Named  bool            `json:"named"`
 	Spaces json.RawMessage `json:"spaces"` // It is a spaces.Description.
+
+	// SharedChoices is the network's number of options in each choice, in a run with tasks. A task may have fewer.
+	SharedChoices []int `json:"shared_choices,omitempty"`
+	// Tasks has the recipe of each of env.tasks. This one is then the first's.
+	Tasks map[string]Recipe `json:"tasks,omitempty"`
 }
 
 // field is what happens to a field, in order.
@@ -39,13 +45,35 @@ type emulator interface {
 
 // NewRecipe asks an env what it gives before its options have made spec of that.
 func NewRecipe(ctx context.Context, env config.Env, spec envs.Spec) (Recipe, error) {
+	names := env.TaskNames()
+	if names == nil {
+		return taskRecipe(ctx, env, spec)
+	}
+	tasks := map[string]Recipe{}
+	for _, task := range env.Tasks() {
+		r, err := taskRecipe(ctx, task.Env, spec)
+		if err != nil {
+			return r, fmt.Errorf("the task %q: %w", task.Name, err)
+		}
+		r.SharedChoices = spec.Action.Choices
+		tasks[task.Name] = r
+	}
+	first := tasks[names[0]]
+	first.Tasks = tasks
+	return first, nil
+}
+
+func taskRecipe(ctx context.Context, env config.Env, spec envs.Spec) (Recipe, error) {
 	r := Recipe{Format: format, FrameSkip: max(env.FrameSkip, 1), Mask: spec.Action.Mask}
 	raw, err := r.rawSpec(ctx, env.Settings)
 	if err != nil {
 		return r, err
 	}
 	for _, f := range spec.Observation {
-		was := raw.Observation[slices.IndexFunc(raw.Observation, func(g envs.Field) bool { return g.Name == f.Name })]
+		was := f // The mask may be one that only the tasks together have.
+		if i := slices.IndexFunc(raw.Observation, func(g envs.Field) bool { return g.Name == f.Name }); i >= 0 {
+			was = raw.Observation[i]
+		}
 		steps := field{Name: f.Name, Grey: len(f.Shape) < len(was.Shape), Sizes: [][]int{}, Frames: f.Frames()}
 		if len(f.Shape) >= 2 && !slices.Equal(f.Shape[:2], was.Shape[:2]) {
 			steps.Sizes = append(steps.Sizes, f.Shape[:2])

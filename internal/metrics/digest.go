@@ -12,8 +12,9 @@ import (
 // records those of all. It is numbers alone, so that it travels as it is.
 type Digest = []float64
 
-// These are the places in a digest. From digestEpisodes on, each episode that has ended has its return, its length,
-// and the steps of the learner's batch up to its end.
+// These are the places in a digest. From digestLists on it has the steps of each task, the games and the points against
+// each past policy, and for each episode that has ended its return, its length, its task and the steps of the learner's
+// batch up to its end.
 const (
 	digestSteps = iota
 	digestEnvTime
@@ -25,30 +26,44 @@ const (
 	digestNodes
 	digestReceivedBytes
 	digestSentBytes
-	digestEpisodes
+	digestLists
 
-	valuesPerEpisode = 3
+	valuesPerEpisode = 4
 )
 
 // MaxDigestLen returns the room for the digest of a batch of so many steps.
-func MaxDigestLen(steps int) int {
-	return arena.Sum(digestEpisodes, arena.Product(valuesPerEpisode, steps))
+func MaxDigestLen(steps int, e trajectory.Extras) int {
+	return arena.Sum(digestLists+e.Tasks+2*e.Opponents, arena.Product(valuesPerEpisode, steps))
+}
+
+func listsIn(d Digest, tasks, opponents int) (taskSteps, matches, episodes []float64) {
+	lists := d[digestLists:]
+	return lists[:tasks], lists[tasks:][:2*opponents], lists[tasks+2*opponents:]
 }
 
 // NewDigest writes the digest of an update into some room. restarts is how many of the learner's actors have been
 // restarted since its last.
-func NewDigest(room []float64, u *learner.Update, restarts int, traffic Traffic) Digest {
-	d := room[:digestEpisodes]
+func NewDigest(room []float64, extras trajectory.Extras, u *learner.Update, restarts int, traffic Traffic) Digest {
+	d := room[:MaxDigestLen(0, extras)]
+	clear(d)
+	taskSteps, matches, _ := listsIn(d, extras.Tasks, extras.Opponents)
 	own := actingOf(u)
 	d[digestEnvTime], d[digestInferenceTime], d[digestIdleTime] = float64(own.envs), float64(own.inference), float64(own.idle)
 	d[digestEpisodicFill], d[digestWaited], d[digestRestarts] = own.episodicFill, float64(u.Waited), float64(restarts)
 	d[digestNodes], d[digestReceivedBytes], d[digestSentBytes] = float64(traffic.Nodes), float64(traffic.ReceivedBytes), float64(traffic.SentBytes)
-	d[digestSteps] = 0
 	for _, sequence := range u.Batch {
-		sequence.Slot.Episodes(func(e trajectory.Episode, steps int) {
-			d = append(d, e.Return, float64(e.Length), d[digestSteps]+float64(steps))
+		slot := sequence.Slot
+		slot.Episodes(func(e trajectory.Episode, steps int) {
+			d = append(d, e.Return, float64(e.Length), float64(slot.Task()), d[digestSteps]+float64(steps))
 		})
-		d[digestSteps] += float64(sequence.Slot.Steps())
+		d[digestSteps] += float64(slot.Steps())
+		if extras.Tasks > 0 {
+			taskSteps[slot.Task()] += float64(slot.Steps())
+		}
+		for place, m := range slot.Matches() {
+			matches[2*place] += float64(m.Games)
+			matches[2*place+1] += float64(m.Points)
+		}
 	}
 	return d
 }

@@ -21,6 +21,15 @@ func (r *recent) add(e trajectory.Episode) {
 	r.total++
 }
 
+// restored returns the latest episodes of so many in all.
+func restored(latest []trajectory.Episode, total int64) recent {
+	r := recent{total: max(0, total-int64(len(latest)))}
+	for _, e := range latest {
+		r.add(e)
+	}
+	return r
+}
+
 func (r *recent) len() int64 { return min(r.total, recentEpisodes) }
 
 // list returns the episodes, oldest first.
@@ -40,11 +49,19 @@ func (r *recent) sums() (returns, lengths float64) {
 	return returns, lengths
 }
 
-// EpisodesHeader is the first line of episodes.csv.
-const EpisodesHeader = "step,return,length\n"
+// EpisodesHeader returns the first line of episodes.csv.
+func EpisodesHeader(hasTasks bool) string {
+	if hasTasks {
+		return "step,return,length,task\n"
+	}
+	return "step,return,length\n"
+}
 
 // maxUnsampledEpisodes is the number of episodes that episodes.csv holds in full.
 const maxUnsampledEpisodes = 250_000
+
+// maxRowBytes has room for the longest name of a task.
+const maxRowBytes = 512
 
 // hasRow reports whether the episode with this index, from 0, gets a row. Each time the count
 // doubles past maxUnsampledEpisodes, half as many do, so the file grows with the logarithm of the count.
@@ -53,8 +70,9 @@ func hasRow(index int64) bool {
 	return index%stride == 0
 }
 
-func appendRow(row []byte, step int64, e trajectory.Episode) []byte {
+// appendRow ends the row with its last cells, which have the line's end.
+func appendRow(row []byte, step int64, e trajectory.Episode, last string) []byte {
 	row = append(strconv.AppendInt(row, step, 10), ',')
 	row = append(strconv.AppendFloat(row, e.Return, 'g', 9, 64), ',')
-	return append(strconv.AppendInt(row, e.Length, 10), '\n')
+	return append(strconv.AppendInt(row, e.Length, 10), last...)
 }

@@ -1,7 +1,9 @@
 package metrics
 
 import (
+	"maps"
 	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/impala/impala/internal/proc/guard"
@@ -16,21 +18,31 @@ type Figure struct {
 	Value         float64
 }
 
-var lineFields = reflect.VisibleFields(reflect.TypeFor[Line]())
-
-// Figures returns each number that the line has, except its time. The bottleneck becomes a 0 or a 1
-// for each of its values.
-func (l Line) Figures() (figures []Figure) {
-	line := reflect.ValueOf(l)
-	for _, field := range lineFields {
+// figuresOf returns the numbers in a struct whose fields have the tag help.
+func figuresOf(tagged any) (figures []Figure) {
+	v := reflect.ValueOf(tagged)
+	for _, field := range reflect.VisibleFields(v.Type()) {
 		tag := field.Tag
-		value := reflect.Indirect(line.FieldByIndex(field.Index))
-		if tag.Get("group") != "" && value.IsValid() {
+		value := reflect.Indirect(v.FieldByIndex(field.Index))
+		if tag.Get("help") != "" && value.IsValid() {
 			name, _, _ := strings.Cut(tag.Get("json"), ",")
 			figures = append(figures, Figure{
 				Name: name, Group: tag.Get("group"), Help: tag.Get("help"), Total: tag.Get("kind") == "total",
 				Value: value.Convert(reflect.TypeFor[float64]()).Float(),
 			})
+		}
+	}
+	return figures
+}
+
+// Figures returns each number that the line has, except its time. The bottleneck becomes a 0 or a 1
+// for each of its values.
+func (l Line) Figures() []Figure {
+	figures := figuresOf(l)
+	for _, name := range slices.Sorted(maps.Keys(l.Tasks)) {
+		for _, f := range figuresOf(l.Tasks[name]) {
+			f.Name, f.Label, f.Member = "task_"+f.Name, "task", name
+			figures = append(figures, f)
 		}
 	}
 	if l.Bottleneck != nil {

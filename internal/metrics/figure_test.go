@@ -22,6 +22,7 @@ func full() (l Line, keys []string) {
 			keys = append(keys, key)
 		}
 	}
+	l.Tasks = map[string]TaskLine{"a": {ReturnMean: new(0.0), LengthMean: new(0.0), HumanNormalized: new(0.0), PopArtMean: new(0.0), PopArtStd: new(0.0)}}
 	return l, keys
 }
 
@@ -58,7 +59,9 @@ func TestTheReferenceHasEachMetricInItsGroupAndNoOther(t *testing.T) {
 func TestEveryKeyButTheTimeIsAFigure(t *testing.T) {
 	line, keys := full()
 	for _, key := range keys {
-		found := slices.ContainsFunc(line.Figures(), func(f Figure) bool { return f.Name == key || f.Member != "" && strings.HasPrefix(f.Name, key) })
+		found := slices.ContainsFunc(line.Figures(), func(f Figure) bool {
+			return f.Name == key || f.Member != "" && strings.HasPrefix(f.Name, key) || f.Label+"s" == key
+		})
 		if found == (key == "unix_time") {
 			t.Errorf("that %s is a figure is %v", key, found)
 		}

@@ -23,6 +23,12 @@ type interval struct {
 	summing                             time.Duration // the part of that in which none was still waiting for its batch
 	acting                              acting
 	modelLoss                           float64
+	games, points                       float64 // against past policies
+}
+
+func (i *interval) addGames(games, points float64) {
+	i.games += games
+	i.points += points
 }
 
 func (i *interval) add(u *learner.Update, others []Digest) {
@@ -78,7 +84,10 @@ func (i *interval) describe(l *Line, run Run) {
 	l.PolicyLoss = mean(i.totals.PolicyLoss, i.trainedSteps)
 	l.BaselineLoss = mean(i.totals.BaselineLoss, i.trainedSteps)
 	l.EntropyLoss = mean(i.totals.EntropyLoss, i.trainedSteps)
-	if run.PopArt {
+	if i.games > 0 {
+		l.WinRate = mean(i.points, i.games)
+	}
+	if run.PopArt && len(run.Tasks) <= 1 {
 		l.PopArtMean = mean(i.popArtMean, i.updates)
 		l.PopArtStd = mean(i.popArtStd, i.updates)
 	}

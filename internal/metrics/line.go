@@ -17,6 +17,11 @@ type Line struct {
 
 	ReturnMean *float64 `json:"return_mean" group:"episode" help:"Mean return of the last 100 episodes."`
 	LengthMean *float64 `json:"length_mean" group:"episode" help:"Mean length of the last 100 episodes."`
+	Suite
+
+	// Only a run with self-play has these.
+	Rating  *float64 `json:"rating,omitempty" group:"selfplay" help:"Elo rating of the present policy, which starts at 0."`
+	WinRate *float64 `json:"win_rate,omitempty" group:"selfplay" help:"Share of the games against past policies that were won, with a draw as a half."`
 
 	StepsPerSecond  float64 `json:"steps_per_second" group:"speed" help:"Steps a second."`
 	FramesPerSecond float64 `json:"frames_per_second" group:"speed" help:"Frames a second."`
@@ -73,6 +78,9 @@ type Run struct {
 	Episodic, Lifetime bool
 	TakesTurns         bool // acting and learning never overlap
 	ModelLoss          bool // the model adds a loss of its own
+	Tasks              []Task
+	Agents             int // of a game
+	Opponents          int // places in the pool of past policies
 }
 
 // Traffic is the nodes that are connected to the learners, and their bytes on the network.

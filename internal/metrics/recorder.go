@@ -22,6 +22,8 @@ type History struct {
 	Recent        []trajectory.Episode `json:"recent_episodes"`
 	ActorRestarts int64                `json:"actor_restarts"`
 	FirstReturns  []float64            `json:"first_returns,omitempty"`
+	Tasks         []TaskHistory        `json:"tasks,omitempty"`
+	Ratings       *Ratings             `json:"ratings,omitempty"`
 }
 
 // Recorder accumulates updates, and writes metrics.jsonl and episodes.csv. Any goroutine may use it.
@@ -36,6 +38,8 @@ type Recorder struct {
 	line      Line
 	interval  interval
 	recent    recent
+	tasks     []taskRecord
+	ladder    ladder
 
 	firstReturns  []float64
 	othersTraffic Traffic // of the other learners, as of the latest update
@@ -58,9 +62,11 @@ func (m mark) rateUntil(later mark) float64 {
 // NewRecorder goes on from a history, which is zero in a new run.
 func NewRecorder(p learner.Progress, h History, run Run) *Recorder {
 	now := mark{time: time.Now(), steps: p.Steps}
-	r := &Recorder{run: run, frameSkip: int64(max(run.FrameSkip, 1)), start: now, recorded: now, before: h.Seconds, row: make([]byte, 0, 80)}
+	r := &Recorder{run: run, frameSkip: int64(max(run.FrameSkip, 1)), start: now, recorded: now, before: h.Seconds, row: make([]byte, 0, maxRowBytes)}
 	r.line = Line{Steps: p.Steps, Updates: p.Updates, ActorRestarts: h.ActorRestarts}
-	r.recent = *h.recent()
+	r.recent = restored(h.Recent, h.Episodes)
+	r.tasks = restoredTasks(run.Tasks, h.Tasks)
+	r.ladder = restoredLadder(run.Opponents, h.Ratings)
 	r.firstReturns = append(make([]float64, 0, firstEpisodes), h.FirstReturns...)
 	return r
 }
@@ -78,18 +84,18 @@ func (r *Recorder) Observe(u *learner.Update, others ...Digest) {
 	defer r.mu.Unlock()
 	step := r.line.Steps
 	for _, sequence := range u.Batch {
-		sequence.Slot.Episodes(func(e trajectory.Episode, steps int) { r.addEpisode(e, step+int64(steps)) })
+		r.observeSlot(sequence.Slot, step)
 		step += int64(sequence.Slot.Steps())
 	}
 	r.othersTraffic = Traffic{}
 	for _, d := range others {
-		for e := range slices.Chunk(d[digestEpisodes:], valuesPerEpisode) {
-			r.addEpisode(trajectory.Episode{Return: e[0], Length: int64(e[1])}, step+int64(e[2]))
-		}
+		r.observeDigest(d, step)
 		step += int64(d[digestSteps])
-		r.line.ActorRestarts += int64(d[digestRestarts])
-		r.othersTraffic = r.othersTraffic.plus(trafficIn(d))
 	}
+	for task := range r.tasks {
+		r.tasks[task].scale = u.TaskScales[task]
+	}
+	r.interval.addGames(r.ladder.rate())
 	r.line.Steps = max(step, u.Progress.Steps) // A learner may have been lost before its report.
 	r.line.Updates = u.Progress.Updates
 	r.interval.add(u, others)
@@ -98,9 +104,41 @@ func (r *Recorder) Observe(u *learner.Update, others ...Digest) {
 	}
 }
 
-func (r *Recorder) addEpisode(e trajectory.Episode, step int64) {
+// observeSlot counts a trajectory that begins after so many steps of the run.
+func (r *Recorder) observeSlot(slot trajectory.Slot, step int64) {
+	slot.Episodes(func(e trajectory.Episode, steps int) { r.addEpisode(e, slot.Task(), step+int64(steps)) })
+	if len(r.tasks) > 0 {
+		r.tasks[slot.Task()].steps += int64(slot.Steps())
+	}
+	for place, m := range slot.Matches() {
+		r.ladder.add(place, m)
+	}
+}
+
+// observeDigest is observeSlot for another learner's part of a batch.
+func (r *Recorder) observeDigest(d Digest, step int64) {
+	taskSteps, matches, episodes := listsIn(d, len(r.tasks), r.run.Opponents)
+	for e := range slices.Chunk(episodes, valuesPerEpisode) {
+		r.addEpisode(trajectory.Episode{Return: e[0], Length: int64(e[1])}, int(e[2]), step+int64(e[3]))
+	}
+	for task, steps := range taskSteps {
+		r.tasks[task].steps += int64(steps)
+	}
+	for place := range r.run.Opponents {
+		r.ladder.add(place, trajectory.Matches{Games: float32(matches[2*place]), Points: float32(matches[2*place+1])})
+	}
+	r.line.ActorRestarts += int64(d[digestRestarts])
+	r.othersTraffic = r.othersTraffic.plus(trafficIn(d))
+}
+
+func (r *Recorder) addEpisode(e trajectory.Episode, task int, step int64) {
+	lastCells := "\n"
+	if len(r.tasks) > 0 {
+		r.tasks[task].recent.add(e)
+		lastCells = r.tasks[task].lastCells
+	}
 	if hasRow(r.recent.total) {
-		_, _ = r.episodes.Write(appendRow(r.row, step, e)) // A bufio.Writer keeps its first error for Flush.
+		_, _ = r.episodes.Write(appendRow(r.row, step, e, lastCells)) // A bufio.Writer keeps its first error for Flush.
 	}
 	r.noteFirstReturn(e.Return)
 	r.recent.add(e)
@@ -179,10 +217,14 @@ func (r *Recorder) History() History {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	_ = r.episodes.Flush() // the next Record reports a failure, which must not cost the run this save
-	return History{
+	h := History{
 		Seconds: r.seconds(), Episodes: r.recent.total, Recent: r.recent.list(), ActorRestarts: r.line.ActorRestarts,
-		FirstReturns: slices.Clone(r.firstReturns),
+		FirstReturns: slices.Clone(r.firstReturns), Ratings: r.ladder.ratings(),
 	}
+	for i := range r.tasks {
+		h.Tasks = append(h.Tasks, r.tasks[i].history())
+	}
+	return h
 }
 
 func (r *Recorder) seconds() float64 { return r.before + time.Since(r.start.time).Seconds() }
@@ -201,10 +243,20 @@ func (r *Recorder) now(since mark) Line {
 	l.Seconds = r.seconds()
 	l.Frames = l.Steps * r.frameSkip
 	l.Episodes = r.recent.total
-	returns, lengths := r.recent.sums()
-	l.ReturnMean = mean(returns, float64(r.recent.len()))
+	if r.recent.total > 0 {
+		l.ReturnMean = mean(scoreOf(&r.recent, r.tasks).Mean, 1)
+	}
+	_, lengths := r.recent.sums()
 	l.LengthMean = mean(lengths, float64(r.recent.len()))
 	l.StepsPerSecond = since.rateUntil(mark{time: time.Now(), steps: l.Steps})
 	l.FramesPerSecond = l.StepsPerSecond * float64(r.frameSkip)
+	var tasks []TaskLine
+	for i := range r.tasks {
+		tasks = append(tasks, r.tasks[i].line(r.run.PopArt))
+	}
+	l.Suite = NewSuite(r.run.Tasks, tasks)
+	if r.run.Opponents > 0 {
+		l.Rating = new(r.ladder.present)
+	}
 	return l
 }

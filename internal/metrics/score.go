@@ -19,20 +19,32 @@ func (r *recent) score() Score {
 	return Score{Episodes: r.len(), Mean: returns / float64(max(r.len(), 1))}
 }
 
+// scoreOf gives each task that has an episode the same weight, however short its episodes are. Its Episodes are those of
+// the task with the fewest. Without tasks, it is the score of all episodes.
+func scoreOf(all *recent, tasks []taskRecord) Score {
+	if len(tasks) == 0 {
+		return all.score()
+	}
+	mean, scored := Score{Episodes: recentEpisodes}, 0.0
+	for i := range tasks {
+		s := tasks[i].recent.score()
+		mean.Episodes = min(mean.Episodes, s.Episodes)
+		if s.Episodes > 0 {
+			scored++
+			mean.Mean += (s.Mean - mean.Mean) / scored
+		}
+	}
+	return mean
+}
+
 // Score returns the current score. It does not allocate.
 func (r *Recorder) Score() Score {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.recent.score()
+	return scoreOf(&r.recent, r.tasks)
 }
 
 // Score returns the score at the time of the checkpoint.
-func (h History) Score() Score { return h.recent().score() }
-
-func (h History) recent() *recent {
-	r := &recent{total: max(0, h.Episodes-int64(len(h.Recent)))}
-	for _, e := range h.Recent {
-		r.add(e)
-	}
-	return r
+func (h History) Score() Score {
+	return scoreOf(new(restored(h.Recent, h.Episodes)), restoredTasks(make([]Task, len(h.Tasks)), h.Tasks))
 }

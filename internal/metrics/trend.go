@@ -19,12 +19,13 @@ type Trend struct {
 // Improved reports whether the returns have risen by more than chance explains.
 func (t Trend) Improved() bool { return t.Latest-t.First > 2*t.StandardError }
 
-// Trend returns false until there are enough episodes, and for a run whose checkpoint has not kept its first.
+// Trend returns false until there are enough episodes, for a run whose checkpoint has not kept its first, and
+// where returns say little of progress: those of several tasks mix, and in a game the opponents get better too.
 func (r *Recorder) Trend() (Trend, bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	later := int(min(r.recent.len(), r.recent.total-int64(r.run.Envs)-firstEpisodes))
-	if len(r.firstReturns) < firstEpisodes || later < firstEpisodes {
+	if len(r.firstReturns) < firstEpisodes || later < firstEpisodes || len(r.tasks) > 1 || r.run.Agents > 1 {
 		return Trend{}, false
 	}
 	var latest []float64

@@ -1,39 +1,99 @@
 package run
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/impala/impala/envs"
 	"github.com/impala/impala/internal/base/arena"
-	"github.com/impala/impala/internal/base/rng"
 	"github.com/impala/impala/internal/config"
-	"github.com/impala/impala/internal/rollout/schedule"
+	"github.com/impala/impala/internal/envkit/family"
+	"github.com/impala/impala/internal/envkit/tasks"
 )
 
 // Env is what is known of a run's env.
 type Env struct {
-	HCL     string    // the env block as text, which is how an actor's process gets a family's own settings
-	RawSpec envs.Spec // as the family describes itself
-	Spec    envs.Spec // after preprocessing, which is what the slots hold and the network sees
+	HCL   string    // the env block as text, which is how an actor's process gets a family's own settings
+	Tasks []Task    // in the order of the config's; a run without env.tasks has one
+	Spec  envs.Spec // which all tasks share, and so what the slots hold and the network sees
 }
 
-func resolveEnv(c *config.Config, raw envs.Spec) (Env, error) {
-	spec, err := c.Env.Apply(raw)
-	if err != nil {
-		return Env{}, EnvError(c, err)
-	}
-	return Env{RawSpec: raw, Spec: spec}, nil
+// Task is what a probe has found out about one task.
+type Task struct {
+	Raw       envs.Spec         // as the family describes itself
+	Agents    []string          // of a game
+	Reference *family.Reference // for a human-normalised score, if there is one
+
+	Spec envs.Spec // after preprocessing; Resolve fills it in
 }
+
+func resolveEnv(c *config.Config, probed []Task) (_ Env, err error) {
+	e := Env{Tasks: slices.Clone(probed)}
+	names := c.Env.TaskNames()
+	var specs []envs.Spec
+	for i, settings := range c.Env.Tasks() {
+		task := &e.Tasks[i]
+		task.Spec, err = settings.Apply(task.Raw)
+		if err != nil {
+			return e, EnvError(c, InTask(settings, err))
+		}
+		if len(task.Agents) != e.Agents() {
+			return e, c.Problem("env.tasks", fmt.Sprintf("%q has %d agents and %q has %d, but all need as many", names[0], e.Agents(), names[i], len(task.Agents)))
+		}
+		specs = append(specs, task.Spec)
+	}
+	e.Spec, err = tasks.Shared(names, specs)
+	if err != nil {
+		return e, c.Problem("env.tasks", err.Error())
+	}
+	return e, nil
+}
+
+// Agents returns how many envs in a row make up a game, or 0 if the env is none.
+func (e Env) Agents() int { return len(e.Tasks[0].Agents) }
+
+// OfTask returns the env of one task alone, which keeps the shared spaces.
+func (e Env) OfTask(task int) Env { return Env{Tasks: e.Tasks[task : task+1], Spec: e.Spec} }
 
 // Spaces describes the observation and action spaces. Checkpoints keep the text, so its form is part of their format.
 func (e Env) Spaces() string { return fmt.Sprintf("%v -> %v", e.Spec.Observation, e.Spec.Action) }
 
-// Bytes estimates the memory of a vector of so many envs.
-func (e Env) Bytes(count int) int {
-	return arena.Sum(min(e.Spec.BaseBytes, arena.Huge), arena.Product(count, e.Spec.InstanceBytes))
+// Instances returns which of a range's envs each task has, counted from its first.
+func (e Env) Instances(r EnvRange) [][]int {
+	instances := make([][]int, len(e.Tasks))
+	for i := range r.Count {
+		task := tasks.Of(r.First+i, e.Agents(), len(e.Tasks))
+		instances[task] = append(instances[task], i)
+	}
+	return instances
+}
+
+// Bytes estimates the memory of a vector of so many envs, whichever task its first has.
+func (e Env) Bytes(count int) (most int) {
+	agents, n := max(e.Agents(), 1), len(e.Tasks)
+	games := arena.CeilDiv(count, agents)
+	for first := range n {
+		bytes := 0
+		for i := range min(games, n) {
+			task := e.Tasks[(first+i)%n]
+			instance := arena.Sum(min(task.Spec.InstanceBytes, arena.Huge), tasks.WideningBytes(task.Spec, e.Spec))
+			bytes = arena.Sum(bytes, min(task.Spec.BaseBytes, arena.Huge), arena.Product(arena.CeilDiv(games-i, n), agents, instance))
+		}
+		most = max(most, bytes)
+	}
+	return most
+}
+
+// InTask says in which task an error has occurred, if the run has tasks.
+func InTask(task config.Task, err error) error {
+	if task.Name == "" {
+		return err
+	}
+	if setting, ok := errors.AsType[*envs.SettingError](err); ok {
+		return &envs.SettingError{Attribute: "tasks", Problem: fmt.Sprintf("in %q, %s: %s", task.Name, setting.Attribute, setting.Problem)}
+	}
+	return fmt.Errorf("the task %q: %w", task.Name, err)
 }
 
 // EnvError gives an error of the config's env its place: the setting that it blames, or else the env.
@@ -42,49 +102,4 @@ func EnvError(c *config.Config, err error) error {
 		return c.Problem("env."+setting.Attribute, setting.Problem)
 	}
 	return fmt.Errorf("env %q: %w", c.Env.Kind, err)
-}
-
-// EnvRange is the envs of one actor. An env's random streams follow from the seed and its global id.
-type EnvRange struct {
-	First int // the global id of the first; the others follow
-	Count int
-	Seed  uint64
-}
-
-// Split returns consecutive parts of the range, with so many envs each.
-func (r EnvRange) Split(counts []int) (parts []EnvRange) {
-	first := r.First
-	for _, count := range counts {
-		parts = append(parts, EnvRange{First: first, Count: count, Seed: r.Seed})
-		first += count
-	}
-	return parts
-}
-
-// ForActors returns the range of each of some actors, from this one's first env on.
-func (r EnvRange) ForActors(actors schedule.Actors) []EnvRange {
-	return r.Split(slices.Repeat([]int{actors.EnvsEach}, actors.Count))
-}
-
-// probed is a family that is not asked for its observation again, which may start a simulator.
-type probed struct {
-	envs.Config
-	observation []envs.Field
-}
-
-func (p probed) Spec(context.Context) (envs.Spec, error) {
-	return envs.Spec{Observation: p.observation}, nil
-}
-
-// OpenEnvs starts a range of envs, with the preprocessing of their raw observation.
-func OpenEnvs(ctx context.Context, env config.Env, raw []envs.Field, r EnvRange) (envs.Env, error) {
-	seeds := make([]uint64, r.Count)
-	for i := range seeds {
-		seeds[i] = rng.Derive(r.Seed, rng.Env, r.First+i)
-	}
-	opened, err := env.Around(probed{Config: env.Settings, observation: raw}).Open(ctx, seeds)
-	if err != nil {
-		return nil, fmt.Errorf("open the env %q: %w", env.Kind, err)
-	}
-	return opened, nil
 }

@@ -56,7 +56,7 @@ func resolveInference(s *Spec, d Device) (*Inference, error) {
 		return nil, s.Config.Problem("actors.inference", fmt.Sprintf(`the model %q is a gorgonia graph, which only an actor runs; use "local"`, arch.Settings.Torso))
 	}
 	o := inference.Options{
-		Geometry:     inference.Geometry{Layout: s.Policy.Layout, Actors: s.Actors},
+		Geometry:     inference.Geometry{Layout: s.Policy.Layout, Actors: s.Actors, Agents: s.Policy.Agents},
 		Architecture: arch,
 		Schedule:     s.Schedule,
 		BatchSize:    arch.InferenceRows(s.Actors.Envs()),

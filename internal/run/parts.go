@@ -26,6 +26,9 @@ type LearnerParts struct {
 	Server    *bridge.Server
 	Flattener *protocol.Flattener
 
+	// OpponentsFlattener converts past policies on the learner's own goroutine. It is nil without self-play.
+	OpponentsFlattener *protocol.Flattener
+
 	// These are nil for a single learner. The first of several has the Leader, and each other the room for a Digest.
 	Group  *group.Ring
 	Leader *group.Leader
@@ -40,7 +43,7 @@ func NewLearnerParts(a *arena.Arena, s *Spec, gpu cuda.GPU) LearnerParts {
 	if s.Config.Learner.Count > 1 {
 		parts.Group = group.NewRing(a, dev, GroupOptions(s))
 		options.Group = parts.Group
-		digestLen := metrics.MaxDigestLen(arena.Product(s.Config.ShareOf(0).FreshTrajectories(), s.Policy.Layout.T))
+		digestLen := metrics.MaxDigestLen(arena.Product(s.Config.ShareOf(0).FreshTrajectories(), s.Policy.Layout.T), s.Policy.Layout.Extras)
 		if s.Host.Rank == 0 {
 			parts.Leader = group.NewLeader(a, parts.Group, digestLen)
 		} else {
@@ -53,6 +56,9 @@ func NewLearnerParts(a *arena.Arena, s *Spec, gpu cuda.GPU) LearnerParts {
 	if s.Config.Cluster.Listens() {
 		parts.Server = bridge.NewServer(a, ServerOptions(s))
 		parts.Flattener = protocol.NewFlattener(a, s.Policy.Architecture, s.Policy.Layout)
+	}
+	if s.Config.SelfPlay.Pool > 0 {
+		parts.OpponentsFlattener = protocol.NewFlattener(a, s.Policy.Architecture, s.Policy.Layout)
 	}
 	return parts
 }

@@ -17,31 +17,45 @@ type Policy struct {
 	Exploration  exploration.Settings
 	Int8         bool // an actor quantizes the larger layers
 	Greedy       bool // an actor takes the likeliest action instead of sampling, as only an evaluation may ask
+	Agents       int  // of a game, or 0
+	// Opponents is the network of the other policies in a game. It is nil if there are none, or if they move at random.
+	Opponents *network.Architecture
 }
 
-func resolvePolicy(c *config.Config, arch *network.Architecture) Policy {
-	extras := trajectory.Extras{Novelty: c.Exploration.Episodic > 0, Targets: c.Algorithm.Kind == config.PPO}
-	return Policy{
+func resolvePolicy(c *config.Config, arch *network.Architecture, agents int) Policy {
+	extras := trajectory.Extras{
+		Novelty:   c.Exploration.Episodic > 0,
+		Targets:   c.Algorithm.Kind == config.PPO || c.Model.Tasks > 1,
+		Tasks:     c.Model.Tasks,
+		Opponents: c.SelfPlay.Pool,
+	}
+	p := Policy{
 		Architecture: arch,
 		Layout:       arch.Layout(c.Learner.Unroll).With(extras),
 		Exploration:  c.Exploration,
 		Int8:         c.Actors.Precision == config.Int8,
+		Agents:       agents,
 	}
+	if c.SelfPlay.Pool > 0 {
+		p.Opponents = arch
+	}
+	return p
 }
 
-// NewActor builds an actor for a range of envs, which runs the network itself.
-func (p Policy) NewActor(a *arena.Arena, r EnvRange) *actor.Actor {
-	return actor.New(a, p.actorOptions(r))
+// NewActor builds an actor for a range of envs, which runs the network itself. With no matchmaker the present policy
+// plays every agent. A plan needs none.
+func (p Policy) NewActor(a *arena.Arena, r EnvRange, matchmaker actor.Matchmaker) *actor.Actor {
+	return actor.New(a, p.actorOptions(r, matchmaker))
 }
 
 // NewServedActor builds one that asks an inference server. A plan needs no client.
-func (p Policy) NewServedActor(a *arena.Arena, r EnvRange, client *inference.Client) *actor.Actor {
-	o := p.actorOptions(r)
+func (p Policy) NewServedActor(a *arena.Arena, r EnvRange, matchmaker actor.Matchmaker, client *inference.Client) *actor.Actor {
+	o := p.actorOptions(r, matchmaker)
 	o.Policy = client
 	return actor.New(a, o)
 }
 
-func (p Policy) actorOptions(r EnvRange) actor.Options {
+func (p Policy) actorOptions(r EnvRange, matchmaker actor.Matchmaker) actor.Options {
 	return actor.Options{
 		Layout:       p.Layout,
 		Architecture: p.Architecture,
@@ -51,10 +65,18 @@ func (p Policy) actorOptions(r EnvRange) actor.Options {
 		Exploration:  p.Exploration,
 		Int8:         p.Int8,
 		Greedy:       p.Greedy,
+		Agents:       p.Agents,
+		Matchmaker:   matchmaker,
+		Opponents:    p.Opponents,
 	}
 }
 
 // GraphBytes estimates the Go heap that a gorgonia model takes in an actor of so many envs. A built-in one takes none.
-func (p Policy) GraphBytes(envs int) int {
-	return p.Architecture.HeapBytes(p.Architecture.InferenceRows(envs), false)
+func (p Policy) GraphBytes(envs int) (bytes int) {
+	for _, arch := range []*network.Architecture{p.Architecture, p.Opponents} {
+		if arch != nil {
+			bytes = arena.Sum(bytes, arch.HeapBytes(arch.InferenceRows(envs), false))
+		}
+	}
+	return bytes
 }

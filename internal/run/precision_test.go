@@ -23,7 +23,7 @@ func TestInt8IsChosenOnlyWhereItIsFasterAndHarmless(t *testing.T) {
 		{"algorithm=ppo", 2, false},
 		{"model.torso=resnet", 2, false},
 	} {
-		s, err := Resolve(load(t, c.overrides), testkit.Atari, Host{CPUs: c.cpus})
+		s, err := Resolve(load(t, c.overrides), []Task{{Raw: testkit.Atari}}, Host{CPUs: c.cpus})
 		testkit.Must(t, err)
 		if want := c.want && simd.HasInt8Kernels(); s.Policy.Int8 != want {
 			t.Errorf("with %q on %d CPUs, int8 is %v", c.overrides, c.cpus, s.Policy.Int8)
@@ -33,11 +33,11 @@ func TestInt8IsChosenOnlyWhereItIsFasterAndHarmless(t *testing.T) {
 
 func TestAResumeNeverTurnsInt8On(t *testing.T) {
 	for _, overrides := range []string{"", "actors.precision=float32", "cluster.listen=:0"} {
-		before, err := Resolve(load(t, overrides), testkit.Atari, Host{CPUs: 2})
+		before, err := Resolve(load(t, overrides), []Task{{Raw: testkit.Atari}}, Host{CPUs: 2})
 		testkit.Must(t, err)
 		c, err := load(t, "").Resuming(before.Config)
 		testkit.Must(t, err)
-		after, err := Resolve(c, testkit.Atari, Host{CPUs: 2})
+		after, err := Resolve(c, []Task{{Raw: testkit.Atari}}, Host{CPUs: 2})
 		testkit.Must(t, err)
 		if after.Policy.Int8 != before.Policy.Int8 {
 			t.Errorf("after a run with %q, int8 goes from %v to %v", overrides, before.Policy.Int8, after.Policy.Int8)
@@ -54,7 +54,7 @@ func TestNodesAreSentInt8WhereItIsHarmless(t *testing.T) {
 		"learner.schedule=lockstep":               false,
 		"algorithm=ppo":                           false,
 	} {
-		s, err := Resolve(load(t, "cluster.listen=:0 "+overrides), testkit.Atari, Host{CPUs: 2})
+		s, err := Resolve(load(t, "cluster.listen=:0 "+overrides), []Task{{Raw: testkit.Atari}}, Host{CPUs: 2})
 		testkit.Must(t, err)
 		o := ServerOptions(s)
 		if framesInUpdate := 32 * 20 * 4; o.Int8 != want || o.Weights.Int8Bytes()/framesInUpdate > 690 {

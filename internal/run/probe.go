@@ -25,31 +25,56 @@ func Probe(ctx context.Context, c *config.Config, h Host) (*Spec, error) {
 	if err != nil {
 		return nil, err
 	}
-	return Resolve(c, spec.Env.RawSpec, h)
+	return Resolve(c, spec.Env.Tasks, h)
 }
 
 // ProbeEnv is Probe for those who build no learner. It looks for no GPU.
 func ProbeEnv(ctx context.Context, c *config.Config, h Host) (*Spec, error) {
 	timeout := supervise.MaxStartTimeouts * c.Actors.Timeout // no watchdog sees this first start of the env
 	hung := fmt.Errorf("it has not started within %v (%d times actors.timeout)", timeout, supervise.MaxStartTimeouts)
-	raw, err := family.Spec(ctx, c.Env.Settings, python.StartTimeout{Duration: timeout, Cause: hung})
-	if err != nil {
-		return nil, EnvError(c, err)
+	var probed []Task
+	for _, task := range c.Env.Tasks() {
+		found, err := probeTask(ctx, task.Settings, python.StartTimeout{Duration: timeout, Cause: hung})
+		if err != nil {
+			return nil, EnvError(c, InTask(task, err))
+		}
+		probed = append(probed, found)
 	}
-	spec, err := Resolve(c, raw, h)
+	if err := c.Env.SettleTasks(); err != nil {
+		return nil, err
+	}
+	spec, err := Resolve(c, probed, h)
 	if err == nil {
 		warnOfRawImages(ctx, spec)
 	}
 	return spec, err
 }
 
+func probeTask(ctx context.Context, settings envs.Config, timeout python.StartTimeout) (t Task, err error) {
+	t.Raw, err = family.Spec(ctx, settings, timeout)
+	if game, ok := settings.(family.Multiagent); ok {
+		t.Agents = game.Agents()
+	}
+	if referenced, ok := settings.(family.Referenced); ok {
+		t.Reference = referenced.Reference()
+	}
+	return t, err
+}
+
+// leftToTheLearner reports what some task's family has left it to the learner to normalise.
+func leftToTheLearner(env config.Env) (observations, rewards bool) {
+	for _, task := range env.Tasks() {
+		if normalizer, ok := task.Settings.(family.Normalizer); ok {
+			o, r := normalizer.Normalizes()
+			observations, rewards = observations || o, rewards || r
+		}
+	}
+	return observations, rewards
+}
+
 // warnOfRawImages warns where env.normalize has taken the place of a wrapper, and does not do all that it did.
 func warnOfRawImages(ctx context.Context, spec *Spec) {
-	normalizer, ok := spec.Config.Env.Settings.(family.Normalizer)
-	if !ok {
-		return
-	}
-	isReplaced, _ := normalizer.Normalizes()
+	isReplaced, _ := leftToTheLearner(spec.Config.Env)
 	for i, f := range spec.Env.Spec.Observation {
 		if isReplaced && spec.Policy.Architecture.IsImage(i) && f.DType != envs.Uint8 {
 			hclog.FromContext(ctx).Warn("env.normalize does not apply to an image, which is at most divided by its bound", "field", f.Name,
@@ -60,9 +85,11 @@ func warnOfRawImages(ctx context.Context, spec *Spec) {
 
 // Setup installs what the config's env needs, from a folder of wheels if one is named, and tries the env.
 func Setup(ctx context.Context, c *config.Config, wheels string) error {
-	if installer, ok := c.Env.Settings.(envs.Installer); ok {
-		if err := installer.Install(ctx, wheels); err != nil {
-			return EnvError(c, err)
+	for _, task := range c.Env.Tasks() {
+		if installer, ok := task.Settings.(envs.Installer); ok {
+			if err := installer.Install(ctx, wheels); err != nil {
+				return EnvError(c, InTask(task, err))
+			}
 		}
 	}
 	_, err := ProbeEnv(ctx, c, LocalHost())

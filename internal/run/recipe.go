@@ -9,7 +9,6 @@ import (
 
 	"github.com/impala/impala/envs"
 	"github.com/impala/impala/internal/config"
-	"github.com/impala/impala/internal/envkit/family"
 	"github.com/impala/impala/internal/nn/network"
 	"github.com/impala/impala/internal/rollout/schedule"
 )
@@ -75,12 +74,8 @@ func (r *recipe) choose(reason string, values config.Values) (ok bool) {
 
 // replaceWrappers has the learner normalise what the env's family has left to it.
 func (r *recipe) replaceWrappers() {
-	normalizer, ok := r.Env.Settings.(family.Normalizer)
-	if !ok {
-		return
-	}
 	const reason = "in the place of env.wrappers"
-	observations, rewards := normalizer.Normalizes()
+	observations, rewards := leftToTheLearner(r.Env)
 	if observations && r.hasNumericVector() {
 		r.Config, _ = r.Require(config.Choice{Reason: reason, Values: config.Values{"env.normalize": true}})
 	}
@@ -151,7 +146,7 @@ func (r *recipe) chooseBatch() {
 	r.choose(reason, config.Values{"learner.unroll": shortUnroll})
 
 	batch := min(maxReplayRatio*fresh, r.Learner.Batch)
-	slotBytes := resolvePolicy(r.Config, r.arch).Layout.Bytes
+	slotBytes := resolvePolicy(r.Config, r.arch, 0).Layout.Bytes
 	slots := min(replayBatches*batch, (maxReplayBytes-1)/slotBytes)
 	withReplay := config.Values{"learner.batch": batch, "replay.slots": slots, "replay.fraction": 1 - float64(fresh)/float64(batch)}
 	if r.LeftOut("replay.slots") && slots >= 2*batch && r.choose(reason, withReplay) {
@@ -164,7 +159,8 @@ func (r *recipe) chooseBatch() {
 // does. It is enough for the envs that the user has asked for to keep the policy lag small, and for each
 // learner to have one.
 func (r *recipe) freshTrajectories() int {
-	askedEnvs := max(1, r.Actors.Count) * max(1, r.Actors.Envs)
+	mix := r.ScheduleRequest().Mix
+	askedEnvs := max(max(1, r.Actors.Count)*max(1, r.Actors.Envs, mix.Agents), max(1, mix.Agents)*mix.Tasks)
 	fresh := 2
 	for steps := r.Steps; steps >= 4*smallBudget || 3*fresh < askedEnvs || fresh < r.Learner.Count; steps /= 4 {
 		fresh *= 2

@@ -57,7 +57,7 @@ func TestDefaultsFollowTheSpacesAndTheBudget(t *testing.T) {
 		{observing(image), "", `env.normalize=false model.activation="relu" optimizer.learning_rate=0.0005 algorithm.entropy_cost=0.01`},
 		{observing(image, vector), "", "env.normalize=true model.separate=false"},
 	} {
-		s, err := Resolve(load(t, c.overrides), c.env, Host{CPUs: 2})
+		s, err := Resolve(load(t, c.overrides), []Task{{Raw: c.env}}, Host{CPUs: 2})
 		testkit.Must(t, err)
 		got := settingsOf(t, s)
 		for _, setting := range strings.Fields(c.want) {
@@ -95,7 +95,7 @@ func TestChosenDefaultsKeepTheirPromisesWithAnySettings(t *testing.T) {
 		overrides, env := randomOverrides(random), spaces[random.IntN(len(spaces))]
 		fixed, err := config.Load(source, append([]string{"defaults=1"}, overrides...))
 		if err == nil {
-			_, err = Resolve(fixed, env, Host{CPUs: 2})
+			_, err = Resolve(fixed, []Task{{Raw: env}}, Host{CPUs: 2})
 		}
 		if err != nil {
 			continue
@@ -109,7 +109,7 @@ func TestChosenDefaultsKeepTheirPromisesWithAnySettings(t *testing.T) {
 }
 
 func checkPromises(t *testing.T, c *config.Config, env envs.Spec) {
-	s, err := Resolve(c, env, Host{CPUs: 2})
+	s, err := Resolve(c, []Task{{Raw: env}}, Host{CPUs: 2})
 	testkit.Must(t, err)
 	settings := settingsOf(t, s)
 	for _, choice := range s.Config.Choices() {
@@ -122,7 +122,7 @@ func checkPromises(t *testing.T, c *config.Config, env envs.Spec) {
 	if replayBytes := s.Ring.Kept * s.Ring.SlotBytes; replayBytes >= 16<<20 && !c.Given("replay.slots") {
 		t.Errorf("replay takes %d bytes", replayBytes)
 	}
-	elsewhere, err := Resolve(c, env, Host{CPUs: 64})
+	elsewhere, err := Resolve(c, []Task{{Raw: env}}, Host{CPUs: 64})
 	testkit.Must(t, err)
 	ofAnyHost := func(s *Spec) []config.Choice { // The actors' precision follows the host, as their number does.
 		return slices.DeleteFunc(s.Config.Choices(), func(c config.Choice) bool { return c.Values["actors.precision"] != nil })
@@ -138,7 +138,7 @@ func checkPromises(t *testing.T, c *config.Config, env envs.Spec) {
 	testkit.Must(t, err)
 	longer, err = longer.Resuming(stored)
 	testkit.Must(t, err)
-	resumed, err := Resolve(longer, env, Host{CPUs: 2})
+	resumed, err := Resolve(longer, []Task{{Raw: env}}, Host{CPUs: 2})
 	testkit.Must(t, err)
 	for key, value := range settingsOf(t, resumed) {
 		if key != "steps" && value != settings[key] {

@@ -12,15 +12,21 @@ import (
 	"github.com/impala/impala/shm"
 )
 
-// Resolve returns the spec of a config on a host, for an env that has described itself as rawEnv. It changes
+// Resolve returns the spec of a config on a host, for an env whose tasks have been probed. It changes
 // none of them, asks the machine nothing, and works out each default once.
-func Resolve(c *config.Config, rawEnv envs.Spec, h Host) (*Spec, error) {
-	env, err := resolveEnv(c, rawEnv)
+func Resolve(c *config.Config, probed []Task, h Host) (*Spec, error) {
+	env, err := resolveEnv(c, probed)
 	if err != nil {
 		return nil, err
 	}
-	if err := checkSpaces(c, env.Spec); err != nil {
+	if err := checkSpaces(c, env); err != nil {
 		return nil, err
+	}
+	c = c.ForAgents(env.Agents())
+	if !h.IsNode { // A node is sent a round that fits.
+		if c, err = c.FitRound(); err != nil {
+			return nil, err
+		}
 	}
 	c = chooseDefaults(c, env.Spec)
 	env.HCL, err = c.RenderEnv()
@@ -51,10 +57,10 @@ func Resolve(c *config.Config, rawEnv envs.Spec, h Host) (*Spec, error) {
 	complete := c.Complete(derived)
 	share := c.ShareOf(h.Rank)
 	if learners := c.LocalLearners(); learners > 1 {
-		derived.Actors = c.Schedule().ShareActors(hostActors, learners, share.Learner.Batch)
+		derived.Actors = c.Schedule().ShareActors(share.ScheduleRequest(), hostActors, learners)
 	}
 
-	s := &Spec{Config: complete, Share: share.Complete(derived), Host: h, Env: env, Policy: resolvePolicy(complete, arch), Schedule: c.Schedule(), Actors: derived.Actors}
+	s := &Spec{Config: complete, Share: share.Complete(derived), Host: h, Env: env, Policy: resolvePolicy(complete, arch, env.Agents()), Schedule: c.Schedule(), Actors: derived.Actors}
 	if h.IsNode {
 		s.Ring = s.Schedule.NodeRing(s.Actors, c.Cluster.Credits, s.Policy.Layout.Bytes)
 	} else {
@@ -80,7 +86,7 @@ func (s *Spec) ForHost(h Host) (*Spec, error) {
 	if err != nil {
 		return nil, err
 	}
-	return Resolve(c, s.Env.RawSpec, h)
+	return Resolve(c, s.Env.Tasks, h)
 }
 
 // chooseActing returns a config with the defaults that make acting faster on a host.
@@ -96,7 +102,11 @@ func chooseActing(c *config.Config, arch *network.Architecture, d Device, actors
 }
 
 // checkSpaces refuses the settings that do not suit the env's spaces.
-func checkSpaces(c *config.Config, env envs.Spec) error {
+func checkSpaces(c *config.Config, e Env) error {
+	env := e.Spec
+	if c.SelfPlay.Pool > 0 && e.Agents() < 2 {
+		return c.Problem("selfplay.pool", `self-play needs a game of several agents, as in env "pettingzoo"; leave the block out, or set this to 0`)
+	}
 	if c.Algorithm.BoundCost > 0 && !bounded(env.Action) {
 		return c.Problem("algorithm.bound_cost", fmt.Sprintf("it is for a vector whose elements all have both bounds, but the actions are %v", env.Action))
 	}

@@ -24,7 +24,7 @@ func load(t *testing.T, overrides string) *config.Config {
 
 func resolve(t *testing.T, c *config.Config, h Host) *Spec {
 	t.Helper()
-	s, err := Resolve(c, testkit.FlatSpec(4, 2), h)
+	s, err := Resolve(c, []Task{{Raw: testkit.FlatSpec(4, 2)}}, h)
 	testkit.Must(t, err)
 	return s
 }
@@ -214,7 +214,7 @@ func TestOnlyASmallNetworkHasShards(t *testing.T) {
 		{observing(vector), "learner.schedule=lockstep", 1, 8},
 		{testkit.Atari, "", 1, 4},
 	} {
-		s, err := Resolve(load(t, "learner.threads=4 "+c.overrides), c.env, Host{CPUs: 8})
+		s, err := Resolve(load(t, "learner.threads=4 "+c.overrides), []Task{{Raw: c.env}}, Host{CPUs: 8})
 		testkit.Must(t, err)
 		if o := s.Learner.Options; o.Shards != c.wantShards || o.Microbatch != c.wantSequences {
 			t.Errorf("%v with %q has %d shards of %d sequences", c.env.Observation, c.overrides, o.Shards, o.Microbatch)

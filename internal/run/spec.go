@@ -10,6 +10,7 @@ package run
 import (
 	"github.com/impala/impala/cuda"
 	"github.com/impala/impala/internal/config"
+	"github.com/impala/impala/internal/metrics"
 	"github.com/impala/impala/internal/proc/host"
 	"github.com/impala/impala/internal/rollout/schedule"
 	"github.com/impala/impala/shm"
@@ -59,3 +60,11 @@ func (s *Spec) NodesReader() int { return s.Actors.Count }
 
 // InferenceReader returns the inference server's reader.
 func (s *Spec) InferenceReader() int { return s.Actors.Count + 1 }
+
+// ReportedTasks returns the tasks that have figures of their own, which are those of env.tasks.
+func (s *Spec) ReportedTasks() (tasks []metrics.Task) {
+	for i, name := range s.Config.Env.TaskNames() {
+		tasks = append(tasks, metrics.Task{Name: name, Reference: s.Env.Tasks[i].Reference})
+	}
+	return tasks
+}

@@ -95,10 +95,15 @@ func lastTensors(ts *testscript.TestScript, dir string) string {
 	return file[8+binary.LittleEndian.Uint64([]byte(file[:8])):]
 }
 
+// member follows a key such as tasks.pong.steps.
 func member(ts *testscript.TestScript, file, key string) any {
-	var object map[string]any
-	ts.Check(json.Unmarshal([]byte(ts.ReadFile(file)), &object))
-	return object[key]
+	var value any
+	ts.Check(json.Unmarshal([]byte(ts.ReadFile(file)), &value))
+	for name := range strings.SplitSeq(key, ".") {
+		object, _ := value.(map[string]any)
+		value = object[name]
+	}
+	return value
 }
 
 // rising DIR checks that every record of a run can be read, and that their steps only rise.
@@ -116,12 +121,14 @@ func CheckRising(metrics, episodes string) error {
 		}
 		last = l.Steps
 	}
-	rows, found := strings.CutPrefix(episodes, "step,return,length\n")
+	header, rows, _ := strings.Cut(episodes, "\n")
+	hasTasks := header == "step,return,length,task"
+	found := hasTasks || header == "step,return,length"
 	last = 0
 	for row := range strings.Lines(rows) {
-		cells := strings.Split(row, ",")
+		cells := strings.SplitN(row, ",", 4)
 		step, err := strconv.ParseInt(cells[0], 10, 64)
-		if err != nil || len(cells) != 3 || step <= last {
+		if err != nil || len(cells) != strings.Count(header, ",")+1 || step <= last {
 			return errors.New("a bad row in episodes.csv: " + row)
 		}
 		last = step

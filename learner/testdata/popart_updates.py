@@ -34,34 +34,49 @@ def loss_and_targets(q, policy, slot, mu, sigma):
     return loss, [(float(returns[t][0]), float(slot.value[t])) for t in steps]
 
 
+class Task:
+    def __init__(self, start):
+        self.mu, self.sigma = start["mean"], math.sqrt(start["variance"])
+        self.weight = start["weight"]
+        # These are still biased towards 0.
+        self.first, self.second = self.weight * self.mu, self.weight * (self.sigma**2 + self.mu**2)
+
+    def update(self, targets, weights, bias):
+        beta = 1 - math.exp(-len(targets) / 2**16)
+        self.weight = (1 - beta) * self.weight + beta
+        self.first = (1 - beta) * self.first + beta * float(targets.mean())
+        self.second = (1 - beta) * self.second + beta * float(targets.square().mean())
+        mu = self.first / self.weight
+        sigma = math.sqrt(self.second / self.weight - mu**2)
+        weights *= self.sigma / sigma
+        bias.copy_((self.sigma * bias + self.mu - mu) / sigma)
+        self.mu, self.sigma = mu, sigma
+
+
 def updates(q):
     policy, slots = Policy(q), [read_slot(slot) for slot in q["Slots"]]
     policy.optimizer.param_groups[0]["lr"] = q["Optimizer"]["LearningRate"]
-    mu, sigma = q["Start"]["mean"], math.sqrt(q["Start"]["variance"])
-    weight = q["Start"]["weight"]
-    first, second = weight * mu, weight * (sigma**2 + mu**2)  # still biased towards 0
+    tasks = [Task(start) for start in q["Start"]]
     for _ in range(q["Updates"]):
-        losses, pairs = zip(*(loss_and_targets(q, policy, slot, mu, sigma) for slot in slots))
+        results = [
+            loss_and_targets(q, policy, s, tasks[s.task].mu, tasks[s.task].sigma) for s in slots
+        ]
         policy.optimizer.zero_grad()
-        sum(losses).backward()
+        sum(loss for loss, _ in results).backward()
         torch.nn.utils.clip_grad_norm_(policy.parameters(), q["Optimizer"]["MaxGradNorm"])
         policy.optimizer.step()
 
-        targets, values = torch.tensor([p for slot in pairs for p in slot], dtype=torch.float64).T
-        beta = 1 - math.exp(-len(targets) / 2**16)
-        weight = (1 - beta) * weight + beta
-        first = (1 - beta) * first + beta * float(targets.mean())
-        second = (1 - beta) * second + beta * float(targets.square().mean())
-        new_mu = first / weight
-        new_sigma = math.sqrt(second / weight - new_mu**2)
-        with torch.no_grad():
-            policy.value.weight *= sigma / new_sigma
-            policy.value.bias.copy_((sigma * policy.value.bias + mu - new_mu) / new_sigma)
-        mu, sigma = new_mu, new_sigma
+        normalized = []
+        for i, task in enumerate(tasks):
+            own = [p for slot, (_, pairs) in zip(slots, results) if slot.task == i for p in pairs]
+            pairs = torch.tensor(own, dtype=torch.float64)
+            normalized.append((pairs - task.mu) / task.sigma)
+            with torch.no_grad():
+                task.update(pairs[:, 0], policy.value.weight[i], policy.value.bias[i])
+    targets, values = torch.cat(normalized).T
     return {
         "Weights": {name: t.flatten().tolist() for name, t in policy.state_dict().items()},
-        "Mean": mu,
-        "Std": sigma,
+        "Scales": [[task.mu, task.sigma] for task in tasks],
         "ExplainedVariance": float(1 - (targets - values).var() / targets.var()),
     }
 

@@ -38,6 +38,7 @@ class Policy(network.Network):
             activation=m["Activation"],
             lstm=m["LSTM"],
             separate=m["Separate"],
+            tasks=max(m["Tasks"], 1),
         )
         field = network.Field("state", [len(q["Slots"][0]["Rows"]["state"][0])])
         super().__init__(settings, [field], action["Choices"] or [], len(action["Low"] or []))
@@ -55,6 +56,7 @@ class Policy(network.Network):
             previous = (slot.last_action[t, None], slot.last_reward[t, None]) if self.lstm else ()
             state = state * ~slot.first[t]
             head, value, state = self({"state": slot.state[t, None]}, *previous, state=state)
+            value = value.flatten()[slot.task, None]
             if hasattr(self, "log_std"):
                 yield Independent(Normal(head[0], self.log_std.exp()), 1), value[0], state
             else:
@@ -107,7 +109,9 @@ def vtrace(slot, gamma, p):
 
 def read_slot(given):
     arrays = {name: torch.tensor(rows) for name, rows in given["Rows"].items()}
-    return SimpleNamespace(**arrays, state_before=torch.tensor([given["State"]]))
+    return SimpleNamespace(
+        **arrays, task=given["Task"], state_before=torch.tensor([given["State"]])
+    )
 
 
 @torch.no_grad()

@@ -11,7 +11,7 @@
   const uint8_t* __restrict__ slots, int slot_bytes, int count, int actions_at, int mask_at, int choices,         \
       int elements, const Line* __restrict__ starts, int options, const float* __restrict__ policy,               \
       int policy_pitch, const float* __restrict__ value, int value_pitch, const float* __restrict__ log_std,      \
-      int log_std_pitch
+      int log_std_pitch, int task_at, int value_outputs
 
 #define HEAD(i) \
   { Row(slots, slot_bytes, count, i), actions_at, mask_at, choices, elements, starts, options, policy + i * policy_pitch, log_std + i * log_std_pitch }
@@ -50,6 +50,13 @@ struct Head {
   }
 };
 
+// Gives the value head's outputs for a row their gradient: 0, but for that of the row's task. A whole warp calls it.
+INLINE void clear_other_values(float* d_value, int outputs, int task) {
+  for (int k = lane(); k < outputs; k += kLanes) {
+    if (k != task) d_value[k] = 0;
+  }
+}
+
 // A warp for each row.
 KERNEL(kThreads)
 evaluate(HEAD_PARAMETERS, int log_probs_at, int rewards_at, int flags_at, int rows, int steps, float discount,
@@ -57,7 +64,7 @@ evaluate(HEAD_PARAMETERS, int log_probs_at, int rewards_at, int flags_at, int ro
          float* __restrict__ values) {
   const int i = grid_warp();
   if (i >= rows) return;
-  if (lane() == 0) values[i] = value[i * value_pitch];
+  if (lane() == 0) values[i] = value[i * value_pitch + Row(slots, slot_bytes, count, i).task(task_at)];
   if (i >= steps) return;  // a slot's last row only bootstraps
 
   const Head head HEAD(i);
@@ -124,7 +131,9 @@ loss(HEAD_PARAMETERS, int flags_at, int steps, float baseline_cost, float entrop
   const int i = grid_warp();
   if (i >= steps) return;
   const Head head HEAD(i);
-  d_policy += i * policy_pitch, d_value += i * value_pitch, d_log_std += i * log_std_pitch, terms += kTerms * i;
+  const int task = head.row.task(task_at), value_at = i * value_pitch + task;
+  clear_other_values(d_value + i * value_pitch, value_outputs, task);
+  d_policy += i * policy_pitch, d_value += value_at, d_log_std += i * log_std_pitch, terms += kTerms * i;
   if (head.row.get<uint8_t>(flags_at) & kMasked) {
     head.clear(d_policy, d_log_std);
     if (lane() == 0) *d_value = 0, store_quad(terms, zero_quad()), store_quad(terms + 4, zero_quad());
@@ -134,7 +143,7 @@ loss(HEAD_PARAMETERS, int flags_at, int steps, float baseline_cost, float entrop
   const float advantage = advantages[i];
   const Score score = head.differentiate(advantage, entropy_cost, bound_cost, d_policy, d_log_std);
   if (lane() > 0) return;
-  const float v = value[i * value_pitch], target = targets[i], residual = v - target;
+  const float v = value[value_at], target = targets[i], residual = v - target;
   *d_value = baseline_cost * residual;
   store_quad(terms, make_float4(-score.log_prob * advantage, 0.5f * residual * residual, -score.entropy, v));
   store_quad(terms + 4, make_float4(target, target * target, 0, 0));
@@ -152,7 +161,9 @@ clipped_loss(HEAD_PARAMETERS, int flags_at, int targets_at, int steps, float bas
   const int i = grid_warp();
   if (i >= steps) return;
   const Head head HEAD(i);
-  d_policy += i * policy_pitch, d_value += i * value_pitch, d_log_std += i * log_std_pitch, terms += kTerms * i;
+  const int task = head.row.task(task_at), value_at = i * value_pitch + task;
+  clear_other_values(d_value + i * value_pitch, value_outputs, task);
+  d_policy += i * policy_pitch, d_value += value_at, d_log_std += i * log_std_pitch, terms += kTerms * i;
   if (head.row.get<uint8_t>(flags_at) & kMasked) {
     head.clear(d_policy, d_log_std);
     if (lane() == 0) *d_value = 0, store_quad(terms, zero_quad()), store_quad(terms + 4, zero_quad());
@@ -167,7 +178,7 @@ clipped_loss(HEAD_PARAMETERS, int flags_at, int targets_at, int steps, float bas
   const float surrogate = flat ? 0 : ratio * advantage;
   const Score score = head.differentiate(weight * surrogate, weight * entropy_cost, weight * bound_cost, d_policy, d_log_std);
   if (lane() > 0) return;
-  const float v = value[i * value_pitch], moved = v - target.y;
+  const float v = value[value_at], moved = v - target.y;
   const bool far = value_clip > 0 && fabsf(moved) > value_clip;
   const float residual = (far ? target.y + copysignf(value_clip, moved) : v) - target.z;
   *d_value = far ? 0 : weight * baseline_cost * residual;

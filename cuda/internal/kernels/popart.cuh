@@ -1,12 +1,13 @@
 // PopArt: see popart.Scale.Reward and device.Rescale.
 #pragma once
 
-#include "common.cuh"
+#include "slots.cuh"
 
 KERNEL(kThreads)
-normalize_rewards(float* __restrict__ rewards, const float* __restrict__ discounts, int steps, float mean, float std) {
+normalize_rewards(const uint8_t* __restrict__ slots, int slot_bytes, int count, int task_at, int task,
+                  float* __restrict__ rewards, const float* __restrict__ discounts, int steps, float mean, float std) {
   for (unsigned i = grid_thread(); i < unsigned(steps); i += grid_threads()) {
-    rewards[i] = (rewards[i] - (1 - discounts[i]) * mean) / std;
+    if (Row(slots, slot_bytes, count, i).task(task_at) == task) rewards[i] = (rewards[i] - (1 - discounts[i]) * mean) / std;
   }
 }
 

@@ -23,4 +23,7 @@ struct Row {
   INLINE T get(int offset) const {
     return *elements<T>(offset, 1);
   }
+
+  // An offset of 0 says that there are no tasks.
+  INLINE int task(int offset) const { return offset ? *reinterpret_cast<const int32_t*>(slot + offset) : 0; }
 };

@@ -20,6 +20,7 @@ const (
 	Node
 	Batches
 	Learner
+	Matches
 )
 
 // Derive returns the seed of the stream for a purpose and an id.

@@ -242,7 +242,7 @@ func (r Request) node(p *plan.Plan, probed *config.Config, cpus, helperBytes int
 	const fixedBytes, unitBytes = 256 << 20, 64 << 20
 	counted := p.HostBytes
 	if r.sumsResidentSets {
-		counted = p.SummedResidentBytes(probed.Env.Settings)
+		counted = p.SummedResidentBytes(probed.Env)
 	}
 	bytes := arena.Sum(counted, p.HostBytes/4, fixedBytes, helperBytes, r.ExtraMemory)
 	return node{CPUs: cpus, Actors: p.Actors(), Planned: arena.Size(p.HostBytes), MiB: arena.Align(bytes, unitBytes) >> 20}

@@ -21,12 +21,15 @@ const (
 	figureWidth      vg.Length = 720
 	panelsHeight     vg.Length = 336
 	returnPanelWidth vg.Length = 432
+	detailHeight     vg.Length = 168
+	detailColumns              = 3
 )
 
 // Figure is the curves of some runs, ready for a Format to draw.
 type Figure struct {
 	groups                      []*group
 	returns, throughput, memory panel
+	details                     []panel // These are in rows below the others: one for each task, and for the rating of self-play.
 }
 
 // NewFigure reads the runs in or below some folders, to be drawn against x.
@@ -50,7 +53,8 @@ func NewFigure(log hclog.Logger, paths []string, x Axis) (*Figure, error) {
 			yUnit:     1,
 			yFromZero: true,
 		},
-		memory: memoryPanel(groups),
+		memory:  memoryPanel(groups),
+		details: detailPanels(runs, groups),
 	}
 
 	// The panels share their x axis.
@@ -58,7 +62,11 @@ func NewFigure(log hclog.Logger, paths []string, x Axis) (*Figure, error) {
 	for _, s := range slices.Concat(f.returns.summaries(), f.throughput.summaries(), f.memory.summaries()) {
 		xMax = max(xMax, s.x)
 	}
-	for _, p := range []*panel{&f.returns, &f.throughput, &f.memory} {
+	all := []*panel{&f.returns, &f.throughput, &f.memory}
+	for i := range f.details {
+		all = append(all, &f.details[i])
+	}
+	for _, p := range all {
 		p.xLabel = string(x)
 		p.xMax = xMax
 	}
@@ -99,15 +107,31 @@ func memoryPanel(groups []*group) panel {
 	return p
 }
 
+func detailPanels(runs []*run, groups []*group) (panels []panel) {
+	var details []metric
+	for _, r := range runs {
+		details = append(details, r.details...)
+	}
+	slices.Sort(details)
+	for _, m := range slices.Compact(details) {
+		panels = append(panels, panel{title: string(m), lines: linesOf(groups, m), yUnit: 1})
+	}
+	return panels
+}
+
+func (f *Figure) detailRows() int { return (len(f.details) + detailColumns - 1) / detailColumns }
+
+func (f *Figure) detailsHeight() vg.Length { return vg.Length(f.detailRows()) * detailHeight }
+
 func (f *Figure) size() (width, height vg.Length) {
-	return figureWidth, panelsHeight + legendHeight(f.groups)
+	return figureWidth, panelsHeight + f.detailsHeight() + legendHeight(f.groups)
 }
 
 func (f *Figure) draw(c draw.Canvas) {
 	c.SetColor(color.White)
 	c.Fill(c.Path())
 
-	panels := draw.Crop(c, 0, 0, legendHeight(f.groups), 0)
+	panels := draw.Crop(c, 0, 0, legendHeight(f.groups)+f.detailsHeight(), 0)
 	left := draw.Crop(panels, 0, returnPanelWidth-figureWidth, 0, 0)
 	right := draw.Crop(panels, returnPanelWidth, 0, 0, 0)
 	column := draw.Tiles{Rows: 2, Cols: 1}
@@ -115,5 +139,11 @@ func (f *Figure) draw(c draw.Canvas) {
 	f.throughput.draw(column.At(right, 0, 0))
 	f.memory.draw(column.At(right, 0, 1))
 
-	drawLegend(draw.Crop(c, panelPadLeft, -panelPadRight, 0, -panelsHeight), f.groups)
+	below := draw.Crop(c, 0, 0, legendHeight(f.groups), -panelsHeight)
+	grid := draw.Tiles{Rows: f.detailRows(), Cols: min(detailColumns, len(f.details))}
+	for i := range f.details {
+		f.details[i].draw(grid.At(below, i%detailColumns, i/detailColumns))
+	}
+
+	drawLegend(draw.Crop(c, panelPadLeft, -panelPadRight, 0, -panelsHeight-f.detailsHeight()), f.groups)
 }

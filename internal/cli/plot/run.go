@@ -2,9 +2,11 @@ package plot
 
 import (
 	"bufio"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -44,19 +46,34 @@ var ErrNoRun = errors.New("no run to plot")
 const searchDepth = 3
 
 // metric is a quantity that a run has a curve of.
-type metric int
+type metric string
 
 const (
-	meanReturn metric = iota
-	framesPerSecond
-	actualMemory
-	plannedMemory
+	meanReturn      metric = "return"
+	framesPerSecond metric = "frames a second"
+	actualMemory    metric = "memory"
+	plannedMemory   metric = "planned memory"
 )
+
+// detailsOf returns the figures of a line that only some runs have, by the titles of their panels.
+func detailsOf(l metrics.Line) map[metric]*float64 {
+	details := map[metric]*float64{
+		"Elo rating":                       l.Rating,
+		"Human-normalised score, mean %":   l.HumanNormalizedMean,
+		"Human-normalised score, median %": l.HumanNormalizedMedian,
+	}
+	for name, task := range l.Tasks {
+		details[metric("Return in "+name)] = task.ReturnMean
+	}
+	maps.DeleteFunc(details, func(_ metric, value *float64) bool { return value == nil })
+	return details
+}
 
 type run struct {
 	dir        string
 	settings   map[string]string // It is nil if the run's config cannot be read.
 	curves     map[metric]curve
+	details    []metric // These have curves too.
 	lastReturn *float64 // It is nil until an episode has ended.
 }
 
@@ -112,12 +129,18 @@ func readRun(log hclog.Logger, dir string, x Axis) (*run, error) {
 	var returns, throughput, xAtStep downsampler
 	actual, planned := downsampler{keepMax: true}, downsampler{keepMax: true}
 	xAtStep.add(point{})
+	details, hasTasks := map[metric]*downsampler{}, false
 	damaged, err := eachLine(files.Metrics, func(l metrics.Line) {
 		r.lastReturn = l.ReturnMean
 		xAtStep.add(point{x: float64(l.Steps), y: x.of(l)})
 		throughput.add(point{x: x.of(l), y: l.FramesPerSecond})
 		if l.ReturnMean != nil {
 			returns.add(point{x: x.of(l), y: *l.ReturnMean})
+		}
+		hasTasks = len(l.Tasks) > 0
+		for m, value := range detailsOf(l) {
+			details[m] = cmp.Or(details[m], &downsampler{})
+			details[m].add(point{x: x.of(l), y: *value})
 		}
 		if l.Memory != nil {
 			actual.add(point{x: x.of(l), y: float64(l.Memory.Actual.Total())})
@@ -135,10 +158,17 @@ func readRun(log hclog.Logger, dir string, x Axis) (*run, error) {
 		return nil, nil
 	}
 	r.curves = map[metric]curve{
-		meanReturn:      returnsByEpisode(files.Episodes, xAtStep.curve(), returns.curve()),
+		meanReturn:      returns.curve(),
 		framesPerSecond: throughput.curve(),
 		actualMemory:    actual.curve(),
 		plannedMemory:   planned.curve(),
+	}
+	if !hasTasks { // Their mean weighs the tasks alike, and not the episodes.
+		r.curves[meanReturn] = returnsByEpisode(files.Episodes, xAtStep.curve(), returns.curve())
+	}
+	for m, detail := range details {
+		r.curves[m] = detail.curve()
+		r.details = append(r.details, m)
 	}
 
 	text, err := os.ReadFile(files.Config)

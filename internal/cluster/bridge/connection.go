@@ -50,7 +50,7 @@ func Connect(ctx context.Context, file join.File, actors int) (_ *Connection, er
 	defer time.AfterFunc(rpc.KeepaliveTime, func() { c.end(nil) }).Stop()
 	err = c.place(file, actors)
 	if err == nil {
-		c.Description, err = pb.NewLearnerClient(c.client).Describe(c.client.WithToken(c.lifetime), &pb.DescribeRequest{})
+		c.Description, err = pb.NewLearnerClient(c.client).Describe(withFeatures(c.client.WithToken(c.lifetime)), &pb.DescribeRequest{})
 	}
 	if err != nil {
 		return nil, errors.Join(c.client.Explain(err), c.Close())
@@ -97,5 +97,5 @@ func (c *Connection) Close() error {
 
 // withMetadata adds what the learner checks in Act.
 func (c *Connection) withMetadata(ctx context.Context) context.Context {
-	return metadata.AppendToOutgoingContext(c.client.WithToken(ctx), pb.ConfigKey, c.Description.GetConfigId())
+	return metadata.AppendToOutgoingContext(withFeatures(c.client.WithToken(ctx)), pb.ConfigKey, c.Description.GetConfigId())
 }

@@ -30,6 +30,8 @@ type Link struct {
 	Sent atomic.Int64
 	// Restarts counts the restarts of the node's actors, until the next offer tells the learner.
 	Restarts atomic.Uint32
+	// OnOpponent takes each past policy, in the protocol's order. A run with self-play needs it.
+	OnOpponent func(number, version int64, weights []float32)
 
 	layout  *trajectory.Layout
 	encoder *wire.Encoder

@@ -2,6 +2,7 @@ package bridge
 
 import (
 	"fmt"
+	"math"
 
 	"google.golang.org/protobuf/proto"
 
@@ -22,7 +23,7 @@ func (l *Link) receive(stream pb.Learner_ActClient, given *credits, actors int, 
 			return err
 		}
 		whole, ok := l.weights.add(&m, inbox.Payload)
-		if inbox.Err != nil || !ok {
+		if inbox.Err != nil || !ok || m.Opponent != nil && l.OnOpponent == nil {
 			return fmt.Errorf("%w: the learner sent a message that is malformed, or more weights than it described", rpc.ErrRefused)
 		}
 		if m.Vector != nil && first != nil {
@@ -32,7 +33,9 @@ func (l *Link) receive(stream pb.Learner_ActClient, given *credits, actors int, 
 			}
 		}
 		given.add(m.GetCredit())
-		if whole {
+		if whole && l.weights.opponent >= 0 {
+			l.OnOpponent(l.weights.opponent, l.weights.version, l.weights.values)
+		} else if whole {
 			l.publish(l.weights.version, l.weights.values)
 			if first != nil {
 				first(vectors)
@@ -47,6 +50,7 @@ type arrivingWeights struct {
 	flatWeights
 	shapes   wire.Weights
 	encoding pb.WeightsEncoding
+	opponent int64  // the number of a past policy, or -1
 	missing  []byte // the part of the encoded weights that has yet to come
 }
 
@@ -63,6 +67,10 @@ func (w *arrivingWeights) add(m *pb.ActResponse, piece []byte) (whole, ok bool) 
 	if m.WeightsVersion != nil {
 		w.version = int64(m.GetWeightsVersion())
 		w.encoding = m.GetWeightsEncoding()
+		w.opponent = -1
+		if m.Opponent != nil {
+			w.opponent = int64(min(m.GetOpponent(), math.MaxInt32))
+		}
 		w.missing = w.encoded(w.encoding)
 		if _, known := pb.WeightsEncoding_name[int32(w.encoding)]; !known || w.version < 0 {
 			return false, false

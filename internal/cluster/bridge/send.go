@@ -61,21 +61,28 @@ func (n *nodeStream) takeCredits() uint32 {
 	return uint32(lent)
 }
 
-// sendWeights adds credits to its messages, so that they do not wait behind megabytes.
+// sendWeights sends them after the past policies that play under them.
 func (n *nodeStream) sendWeights(weights *flatWeights) error {
 	n.sentVersion = weights.version
 	n.sentCount++
 	n.sendingWeights.Store(true)
 	defer n.sendingWeights.Store(false)
-	m := pb.ActResponse{WeightsVersion: new(uint64(weights.version)), WeightsEncoding: n.encoding}
-	for piece := range slices.Chunk(weights.encoded(n.encoding), wire.PieceBytes) {
+	if err := n.sendOpponents(weights.version); err != nil {
+		return err
+	}
+	return n.sendPieces(&pb.ActResponse{WeightsVersion: new(uint64(weights.version)), WeightsEncoding: n.encoding}, weights.encoded(n.encoding))
+}
+
+// sendPieces starts with a message that says what they are. It adds credits, so that those do not wait behind megabytes.
+func (n *nodeStream) sendPieces(m *pb.ActResponse, encoded []byte) error {
+	for piece := range slices.Chunk(encoded, wire.PieceBytes) {
 		m.Credit = n.takeCredits()
 		m.Weights = piece
-		if err := n.stream.Send(&m); err != nil {
+		if err := n.stream.Send(m); err != nil {
 			return err
 		}
 		n.down.pieces.Add(1)
-		m.WeightsVersion = nil // only the first piece has it
+		m.WeightsVersion, m.Opponent = nil, nil // only the first piece has them
 	}
 	return nil
 }

@@ -20,6 +20,7 @@ import (
 	"github.com/impala/impala/internal/base/rng"
 	"github.com/impala/impala/internal/cluster/rpc"
 	"github.com/impala/impala/internal/cluster/wire"
+	"github.com/impala/impala/internal/rollout/selfplay"
 	"github.com/impala/impala/internal/rollout/trajectory"
 	pb "github.com/impala/impala/proto"
 	"github.com/impala/impala/shm"
@@ -68,6 +69,7 @@ type Server struct {
 	schedule   schedule
 	nodeStates []nodeState // one for each remote producer of the ring
 	cache      *weightsCache
+	opponents  *selfplay.Pool // in the protocol's order; nil without self-play
 
 	port        *rpc.Server
 	run         Run
@@ -87,6 +89,9 @@ func NewServer(a *arena.Arena, o ServerOptions) *Server {
 		cache:      newWeightsCache(a, o.Weights, o.Int8),
 		nodeStates: make([]nodeState, o.Geometry.Guests),
 		closing:    make(chan struct{}),
+	}
+	if mem := arena.Take[byte](a, weightsInTransit, selfplay.Bytes(o.Layout.Extras.Opponents, o.Weights.Len())); len(mem) > 0 {
+		s.opponents = selfplay.In(mem, o.Layout.Extras.Opponents, o.Weights.Len())
 	}
 	buffers := arena.Take[byte](a, arena.MessageBuffers, len(s.nodeStates), wire.MessageBytes)
 	for i := range len(buffers) / wire.MessageBytes {
@@ -164,7 +169,7 @@ func (s *Server) authorize(ctx context.Context) error {
 	if !s.open.Load() {
 		return status.Error(codes.Unavailable, "the learner is not ready for nodes yet")
 	}
-	return nil
+	return s.checkFeatures(ctx)
 }
 
 func (s *Server) refuseAsFull(ctx context.Context) error {

@@ -41,6 +41,7 @@ type nodeStream struct {
 	sendingWeights atomic.Bool
 	sentVersion    int64 // of the last weights
 	sentCount      int   // how many times weights have been sent
+	sentOpponents  int64 // the past policies before this number have been
 }
 
 // Act implements pb.LearnerServer.

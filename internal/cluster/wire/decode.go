@@ -4,6 +4,7 @@ import (
 	"crypto/subtle"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
@@ -72,7 +73,7 @@ func headerOf(h *pb.Header) trajectory.Header {
 		Episode:    trajectory.Episode{Return: h.GetEpisodeReturn(), Length: count(h.GetEpisodeLength())},
 		VersionSum: count(h.GetVersionSum()),
 		EnvTime:    time.Duration(count(h.GetEnvNanoseconds())), InferenceTime: time.Duration(count(h.GetInferenceNanoseconds())),
-		WaitTime: time.Duration(count(h.GetWaitNanoseconds())), EpisodicFill: h.GetEpisodicFill(),
+		WaitTime: time.Duration(count(h.GetWaitNanoseconds())), EpisodicFill: h.GetEpisodicFill(), Task: int32(min(h.GetTask(), math.MaxInt32)),
 	}
 }
 
@@ -106,6 +107,14 @@ func check(layout *trajectory.Layout, slot trajectory.Slot) error {
 	notShare := func(v float32) bool { return !(0 <= v && v <= 1) }
 	if notShare(slot.Header().EpisodicFill) || slices.ContainsFunc(slot.Novelty(), notShare) {
 		return errors.New("episodic_fill and each novelty must be from 0 to 1")
+	}
+	if slot.Task() >= max(layout.Extras.Tasks, 1) {
+		return fmt.Errorf("there is no task %d", slot.Task())
+	}
+	for _, m := range slot.Matches() {
+		if !(0 <= m.Points && m.Points <= m.Games && m.Games <= maxCount) {
+			return fmt.Errorf("matches has %v points from %v games", m.Points, m.Games)
+		}
 	}
 	flags := slot.Flags()
 	if slot.Header().Episode.Length == 0 && !flags[0].Has(trajectory.First|trajectory.Masked) {

@@ -35,7 +35,7 @@ func (e *Encoder) Encode(slot trajectory.Slot, send func(*pb.ActRequest) error) 
 	e.header = pb.Header{
 		EpisodeReturn: h.Episode.Return, EpisodeLength: uint64(h.Episode.Length), VersionSum: uint64(h.VersionSum),
 		EnvNanoseconds: uint64(h.EnvTime), InferenceNanoseconds: uint64(h.InferenceTime), WaitNanoseconds: uint64(h.WaitTime),
-		EpisodicFill: h.EpisodicFill,
+		EpisodicFill: h.EpisodicFill, Task: uint32(h.Task),
 	}
 	e.message.Header = &e.header
 	for i := range slot.Arrays() {

@@ -59,6 +59,9 @@ func (d *decoder) addUnknown(place, what, name string, hint func() string) {
 }
 
 func (d *decoder) decodeBlock(b Block, s *section) {
+	if b.Present != nil {
+		*b.Present = s != nil
+	}
 	if s == nil {
 		s = &section{labelPlace: d.sourceName}
 	}

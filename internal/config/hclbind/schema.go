@@ -25,13 +25,15 @@ type Block struct {
 	Name string
 	// Settings returns the tagged struct that the block fills. It may return nil until a kind is chosen.
 	Settings func() any
+	// Present, if not nil, is set if the config has the block at all.
+	Present *bool
 
 	// The other fields are for a block with a label, which chooses its kind.
 	Kind        *string
 	Kinds       []string
 	DefaultKind func(attributes []string) string // for a block that has those; if this is nil, the block is required
 	SetDefaults func()                           // sets the defaults of the chosen kind
-	Common      any                              // a tagged struct of settings for any kind that has none of the same name
+	Common      []any                            // tagged structs of settings for any kind that has none of the same name
 	Hint        func(label string) string        // helps with an unknown label; if this is nil, the nearest kind is suggested
 }
 
@@ -77,6 +79,8 @@ func (b Block) settings() []Setting {
 		return settingsOf(b.Name, b.Settings(), "")
 	}
 	own := settingsOf(b.Name, b.Settings(), *b.Kind)
-	common := slices.DeleteFunc(settingsOf(b.Name, b.Common, ""), func(s Setting) bool { return contains(own, s.Name) })
-	return append(own, common...)
+	for _, tagged := range b.Common {
+		own = append(own, slices.DeleteFunc(settingsOf(b.Name, tagged, ""), func(s Setting) bool { return contains(own, s.Name) })...)
+	}
+	return own
 }

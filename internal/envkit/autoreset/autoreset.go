@@ -1,5 +1,5 @@
-// Package autoreset extends envs.Outcome for vector envs that reset their instances by themselves, and can only step
-// all of them at once.
+// Package autoreset extends envs.Outcome for envs that reset by themselves: vector envs, which can only step all
+// their instances at once, and games, in which each agent is an instance and has to wait for its turn.
 package autoreset
 
 import "github.com/impala/impala/envs"
@@ -12,8 +12,13 @@ const (
 	// an action if the others moved. The next step asks for its restart, and has the others wait.
 	TruncatedAndReset
 	// Waiting is set by the caller, before such a step, for each instance that is not to restart. Its action and
-	// its results are ignored.
+	// its results are ignored. Set for all agents of a game, it has that game sit out any step.
 	Waiting
+	// Away is from an agent that has nothing new to observe, and so takes no action in the next step. An action or a
+	// restart that it was given stays pending, until its next turn or its end. Its reward counts only for the game's result.
+	Away
+	// NewGame is envs.Continue from each agent that has the first turn in a game.
+	NewGame
 )
 
 // NeedsRestart reports whether the step after an outcome asks for a restart.
@@ -25,7 +30,7 @@ func NeedsRestart(o envs.Outcome) bool {
 // whether that step only restarts some instances, and so needs no actions.
 func Prepare(b *envs.Batch) (onlyRestarts bool) {
 	for i, outcome := range b.Outcomes {
-		b.Restart[i] = NeedsRestart(outcome)
+		b.Restart[i] = NeedsRestart(outcome) || outcome == Away && b.Restart[i]
 		onlyRestarts = onlyRestarts || outcome == TruncatedAndReset
 	}
 	clear(b.Rewards)

@@ -48,3 +48,21 @@ type Multiprocess interface {
 	// Threads returns the least that they have.
 	Threads(instances int) int
 }
+
+// Multiagent is an envs.Config of games. Open starts a game for each seed, and its Env has an instance for each agent of
+// each game, with the outcomes of package autoreset. The InstanceBytes of its spec are an agent's share.
+type Multiagent interface {
+	// Agents returns their names, or none if the env is no game. It knows after Spec.
+	Agents() []string
+}
+
+// Reference is the returns that stand for 0% and for 100% of a human-normalised score.
+type Reference struct{ Random, Human float64 }
+
+// Percent returns the human-normalised score of a return.
+func (r Reference) Percent(episodeReturn float64) float64 {
+	return 100 * (episodeReturn - r.Random) / (r.Human - r.Random)
+}
+
+// Referenced is an envs.Config that may have a Reference. It knows after Spec.
+type Referenced interface{ Reference() *Reference }

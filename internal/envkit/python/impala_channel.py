@@ -15,7 +15,8 @@ from typing import Any
 
 CALLS, REPLIES, SHARED = 0, 3, 4  # file descriptors
 CONTINUE, LIFE_LOST, TERMINATED, TRUNCATED = range(4)  # outcomes
-TERMINATED_LATE, TRUNCATED_AND_RESET, WAITING = range(128, 131)  # those of package autoreset
+# These are those of package autoreset.
+TERMINATED_LATE, TRUNCATED_AND_RESET, WAITING, AWAY, NEW_GAME = range(128, 133)
 
 
 class Region:

@@ -4,8 +4,9 @@ It needs only NumPy, and a description of each field. That is plain JSON:
 
 name, dtype, shape  the array that the network reads
 classes             if not 0, the elements count from 0 to less than this
-kind                "array", which is the default; "text", "mask", or "dropped" for one never read
-source              "observation"; for a mask also "info" or "method"
+kind                "array", which is the default; "text", "mask", "dropped" for one never read,
+                    or "constant" for one that always has its "value"
+source              "observation"; for a mask also "info", "method", or "none" to allow everything
 path                the keys and indices that lead to the value in an observation
 
 An array also has
@@ -14,9 +15,11 @@ An array also has
     low, high       for whole numbers, the limits of the value: one each, or one an element
     elements        if the field holds only some of the value's elements, their flat indices
     scale           if the value is multiplied, the factor for each of the field's channels
+    length          if the field is a vector that is padded with zeros, that of the value
 and a mask has
     parts           for each discrete part of an action: its path, its number of options, and
                     whether its choices are switches
+    own, shared     if the network has more options than the env, the number in each choice of both
 """
 
 from __future__ import annotations
@@ -88,6 +91,15 @@ class DroppedField(Field):
         return lambda _: None
 
 
+class ConstantField(Field):
+    def __init__(self, description: dict[str, Any], batch: tuple[int, ...]) -> None:
+        super().__init__(description, batch)
+        self.value: int = description["value"]
+
+    def writer(self, out: Array) -> Writer:
+        return lambda _: out.fill(self.value)
+
+
 class ArrayField(Field):
     def __init__(self, description: dict[str, Any], batch: tuple[int, ...]) -> None:
         super().__init__(description, batch)
@@ -97,6 +109,7 @@ class ArrayField(Field):
         self.axes = [*range(len(batch)), *(len(batch) + axis for axis in description["axes"])]
         self.elements: list[int] | None = description.get("elements")
         self.scale: list[float] | None = description.get("scale")
+        self.length: int | None = description.get("length")
         self.low: Any
         self.high: Any
         self.low, self.high = (
@@ -105,6 +118,8 @@ class ArrayField(Field):
         )
 
     def value_writer(self, out: Array) -> Writer:
+        if self.length is not None:
+            out = out[..., : self.length]
         if self.elements is not None:
             return self.part_writer(out)
         write = self.whole_writer(out)
@@ -243,9 +258,18 @@ class MaskField(Field):
     def __init__(self, description: dict[str, Any], batch: tuple[int, ...]) -> None:
         super().__init__(description, batch)
         self.parts: list[dict[str, Any]] = [{**part} for part in description["parts"]]
-        self.options: int = self.shape[-1]
+        self.options: int = sum(part["options"] for part in self.parts)
+        self.own: list[int] = description.get("own", [])
+        self.shared: list[int] = description.get("shared", [])
 
     def value_writer(self, out: Array) -> Writer:
+        def write_widened(value: Any) -> None:
+            own = self.convert(None if self.source == "none" else value)
+            out[...] = widen(own, self.own, self.shared)
+
+        if self.own:
+            return write_widened
+
         def write(value: Any) -> None:
             if type(value) is np.ndarray and value.shape == self.shape and value.dtype != object:
                 out[...] = value != 0
@@ -273,6 +297,16 @@ class MaskField(Field):
         if short != full:
             expected += f", or {sum(short)} with one for each switch"
         raise self.mismatch(expected, brief(value))
+
+
+def widen(mask: Array, own: list[int], shared: list[int]) -> Array:
+    """Returns a mask for choices that have more options. If it allows none of a choice, all are."""
+    wide, first, first_own = np.zeros(sum(shared), np.int8), 0, 0
+    for options, room in zip(own, shared):
+        part = mask[first_own : first_own + options] != 0
+        wide[first : first + options] = part if part.any() else 1
+        first, first_own = first + room, first_own + options
+    return wide
 
 
 def allowed(part: dict[str, Any], value: Any) -> Array:
@@ -323,7 +357,13 @@ def brief(value: Any) -> str:
     return f"the {type(value).__name__} {text if len(text) <= 80 else text[:77] + '...'}"
 
 
-KINDS = {"array": ArrayField, "text": TextField, "mask": MaskField, "dropped": DroppedField}
+KINDS = {
+    "array": ArrayField,
+    "text": TextField,
+    "mask": MaskField,
+    "dropped": DroppedField,
+    "constant": ConstantField,
+}
 
 
 def fields_of(descriptions: list[dict[str, Any]], *batch: int) -> list[Field]:

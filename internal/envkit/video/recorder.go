@@ -6,9 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"image"
+	"slices"
 	"time"
 
 	"github.com/impala/impala/envs"
+	"github.com/impala/impala/internal/envkit/autoreset"
 	"github.com/impala/impala/internal/envkit/family"
 )
 
@@ -18,7 +20,7 @@ const pause = 500 * time.Millisecond
 // ErrNoPicture is the cause of an env that cannot be recorded.
 var ErrNoPicture = errors.New("cannot be drawn")
 
-// Record returns a family whose envs, of one instance each, add their first episode to a GIF. fields are the
+// Record returns a family whose envs, of one instance or game each, add their first episode to a GIF. fields are the
 // family's own observation, which is recorded if the env is no Drawer.
 func Record(c envs.Config, fields []envs.Field, to *GIF) envs.Config {
 	return recordedConfig{Config: c, fields: fields, gif: to}
@@ -51,17 +53,27 @@ type recorder struct {
 	drawer      envs.Drawer
 	gif         *GIF
 	begun, over bool
+	games       int // that have begun, in an env with several agents
 }
 
 func (r *recorder) Step(b *envs.Batch) error {
-	if !r.begun && !b.Restart[0] {
+	if r.games == 0 && !r.begun && !b.Restart[0] {
 		if err := r.capture(); err != nil {
 			return err
 		}
 		r.begun = true
 	}
-	if err := r.Env.Step(b); err != nil || !r.begun || r.over {
+	if err := r.Env.Step(b); err != nil {
 		return err
+	}
+	if slices.Contains(b.Outcomes, autoreset.NewGame) {
+		r.games++
+	}
+	if r.games == 1 {
+		return r.capture()
+	}
+	if !r.begun || r.over {
+		return nil
 	}
 	r.over = b.Restart[0] || b.Outcomes[0] >= envs.Terminated
 	if b.Restart[0] {

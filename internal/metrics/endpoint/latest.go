@@ -25,9 +25,9 @@ func (l *latest) Collect(samples chan<- prometheus.Metric) {
 	if line == nil {
 		return
 	}
-	atStart := map[string]float64{}
+	atStart := map[[2]string]float64{}
 	for _, f := range l.first.Load().Figures() {
-		atStart[f.Name] = f.Value
+		atStart[[2]string{f.Name, f.Member}] = f.Value
 	}
 	for _, f := range line.Figures() {
 		labels := prometheus.Labels{}
@@ -38,7 +38,7 @@ func (l *latest) Collect(samples chan<- prometheus.Metric) {
 			samples <- prometheus.MustNewConstMetric(prometheus.NewDesc(name, f.Help, nil, labels), kind, value)
 		}
 		if f.Total {
-			send("impala_"+f.Name+"_total", prometheus.CounterValue, f.Value-atStart[f.Name])
+			send("impala_"+f.Name+"_total", prometheus.CounterValue, f.Value-atStart[[2]string{f.Name, f.Member}])
 			send("impala_run_"+f.Name, prometheus.GaugeValue, f.Value)
 		} else {
 			send("impala_"+f.Name, prometheus.GaugeValue, f.Value)

@@ -12,6 +12,7 @@ import (
 func (d *Device) ClippedLoss(h device.Heads, c device.ClippedLoss) {
 	values, valueGradients := d.Floats(h.Value.Values), d.Floats(h.Value.Gradient)
 	weight := float64(c.Weight)
+	d.clearValueGradients(&h, d.window.Len())
 	for i := range d.window.Len() {
 		slot, t := d.window.At(i)
 		if slot.Flags()[t].Has(trajectory.Masked) {
@@ -33,14 +34,15 @@ func (d *Device) ClippedLoss(h device.Heads, c device.ClippedLoss) {
 			Action: weight * surrogateSlope, Entropy: weight * float64(c.Entropy), Bound: weight * float64(c.Bound),
 		})
 
-		value := values[i*h.Value.Pitch]
+		at := d.valueIndex(&h, i)
+		value := values[at]
 		residual := value - target.Return
 		slope := c.Weight * c.Baseline
 		if moved := value - target.Value; c.ValueClip > 0 && (moved > c.ValueClip || moved < -c.ValueClip) {
 			residual = target.Value + max(-c.ValueClip, min(moved, c.ValueClip)) - target.Return
 			slope = 0
 		}
-		valueGradients[i*h.Value.Pitch] = slope * residual
+		valueGradients[at] = slope * residual
 
 		d.totals.PolicyLoss -= min(ratio*advantage, clippedRatio*advantage)
 		d.totals.BaselineLoss += 0.5 * float64(residual) * float64(residual)

@@ -20,7 +20,26 @@ func (d *Device) clearGradient(h *device.Heads, i int) {
 	gradient := d.policyRow(h, h.Policy.Gradient, h.LogStd.Gradient, i)
 	clear(gradient.Policy)
 	clear(gradient.LogStd)
-	d.Floats(h.Value.Gradient)[i*h.Value.Pitch] = 0
+	d.Floats(h.Value.Gradient)[d.valueIndex(h, i)] = 0
+}
+
+// valueIndex returns where row i's value is in the head.
+func (d *Device) valueIndex(h *device.Heads, i int) int {
+	if h.ValueOutputs <= 1 {
+		return i * h.Value.Pitch
+	}
+	slot, _ := d.window.At(i)
+	return i*h.Value.Pitch + slot.Task()
+}
+
+// clearValueGradients comes before a loss, which sets only that of each row's own task.
+func (d *Device) clearValueGradients(h *device.Heads, rows int) {
+	if h.ValueOutputs <= 1 {
+		return
+	}
+	for i := range rows {
+		clear(d.row(h.Value.Gradient, i, h.Value.Pitch, h.ValueOutputs))
+	}
 }
 
 // Policy returns row i of a head's policy.
@@ -32,7 +51,7 @@ func (d *Device) Policy(h *device.Heads, i int) distribution.Row {
 func (d *Device) Evaluate(h device.Heads, e device.Evaluation, discount float32) {
 	output, values := d.Floats(h.Value.Values), d.Floats(e.Values)
 	for i := range d.window.Len() {
-		values[i] = output[i*h.Value.Pitch]
+		values[i] = output[d.valueIndex(&h, i)]
 	}
 	logRhos, discounts, rewards := d.Floats(e.LogRhos), d.Floats(e.Discounts), d.Floats(e.Rewards)
 	for i := range d.window.Steps() {
@@ -79,6 +98,7 @@ func (d *Device) ClipAdvantages(v device.VTrace, clip float32) {
 func (d *Device) Loss(h device.Heads, r device.Returns, c device.Costs) {
 	values, valueGradients := d.Floats(h.Value.Values), d.Floats(h.Value.Gradient)
 	targets, advantages := d.Floats(r.Targets), d.Floats(r.Advantages)
+	d.clearValueGradients(&h, d.window.Steps())
 	for i := range d.window.Steps() {
 		if d.masked[i] {
 			d.clearGradient(&h, i)
@@ -87,10 +107,11 @@ func (d *Device) Loss(h device.Heads, r device.Returns, c device.Costs) {
 		gradient := d.policyRow(&h, h.Policy.Gradient, h.LogStd.Gradient, i)
 		slot, t := d.window.At(i)
 		advantage := float64(advantages[i])
-		value := values[i*h.Value.Pitch]
+		at := d.valueIndex(&h, i)
+		value := values[at]
 		logProb, entropy := d.actions.Differentiate(gradient, d.Policy(&h, i), slot, t, distribution.Coefficients{Action: advantage, Entropy: float64(c.Entropy), Bound: float64(c.Bound)})
 		residual := value - targets[i]
-		valueGradients[i*h.Value.Pitch] = c.Baseline * residual
+		valueGradients[at] = c.Baseline * residual
 
 		d.totals.PolicyLoss -= logProb * advantage
 		d.totals.BaselineLoss += 0.5 * float64(residual) * float64(residual)

@@ -6,10 +6,16 @@ import (
 )
 
 // NormalizeRewards implements device.Device.
-func (d *Device) NormalizeRewards(e device.Evaluation, scale popart.Scale) {
+func (d *Device) NormalizeRewards(e device.Evaluation, task int, scale popart.Scale) {
 	rewards, discounts := d.Floats(e.Rewards), d.Floats(e.Discounts)
-	for i := range d.window.Steps() {
-		rewards[i] = scale.Reward(rewards[i], discounts[i])
+	steps, sequences := d.window.Steps(), d.window.Sequences
+	for b, sequence := range sequences {
+		if sequence.Slot.Task() != task {
+			continue
+		}
+		for i := b; i < steps; i += len(sequences) {
+			rewards[i] = scale.Reward(rewards[i], discounts[i])
+		}
 	}
 }
 

@@ -48,8 +48,8 @@ type Device interface {
 	// Evaluate fills an evaluation from the heads, and from the window's actions, behaviour
 	// log-probabilities, training rewards and flags.
 	Evaluate(h Heads, e Evaluation, discount float32)
-	// NormalizeRewards changes an evaluation's rewards to suit values that PopArt has normalised.
-	NormalizeRewards(e Evaluation, scale popart.Scale)
+	// NormalizeRewards changes an evaluation's rewards in one task to suit values that PopArt has normalised.
+	NormalizeRewards(e Evaluation, task int, scale popart.Scale)
 	// VTrace computes the returns from the evaluation.
 	VTrace(p vtrace.Params, v VTrace)
 	// ClipAdvantages gives IMPALA a trust region like PPO's. It zeroes the advantage of each step whose ratio π/μ is
@@ -108,7 +108,12 @@ type Head struct {
 // For a vector, the logits are followed by the means of independent Gaussians, and LogStd has the logarithms of
 // their standard deviations. Those count as no less than MinLogStd and no more than MaxLogStd, and
 // outside that range they get only a gradient that leads back.
-type Heads struct{ Policy, Value, LogStd Head }
+type Heads struct {
+	Policy, Value, LogStd Head
+	// ValueOutputs, if it is more than 1, says that Value has an output for each task. A row's value is that of its
+	// slot's task, and the others get a gradient of 0.
+	ValueOutputs int
+}
 
 // The limits of the Heads.
 const (

@@ -43,7 +43,7 @@ func (a *Architecture) addBuiltIn(o observation) error {
 	}
 
 	policy := module{name: "policy", outputs: a.Spec.Action.Outputs(), gain: a.policyGain()}
-	value := module{name: "value", outputs: 1, gain: 1}
+	value := module{name: "value", outputs: a.ValueOutputs(), gain: 1}
 	features := a.addTrunk("", in)
 	if s.Separate {
 		a.Policy = Head{Variable: a.add(a.newDense(features, policy))}

@@ -52,6 +52,7 @@ func build(dev device.Device, arch *Architecture, rows int, params, gradient dev
 	n.Heads = device.Heads{Policy: b.head(arch.Policy), LogStd: b.head(arch.LogStd)}
 	if withValue {
 		n.Heads.Value = b.head(arch.Value)
+		n.Heads.ValueOutputs = arch.ValueOutputs()
 	}
 	return n
 }

@@ -51,6 +51,7 @@ type Settings struct {
 	GRU        int    `hcl:"gru" range:"[0,16384]" feature:"model.gru" omitzero:"true"`
 	Separate   bool   `hcl:"separate"` // The value has a network of its own.
 	Normalize  bool   // It is env.normalize.
+	Tasks      int    // It counts env.tasks.
 
 	// These shape only the initial weights.
 	Init   string  `hcl:"init" role:"learner" oneof:"gaussian,orthogonal"`        // Empty is InitGaussian.

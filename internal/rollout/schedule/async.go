@@ -1,6 +1,8 @@
 package schedule
 
 import (
+	"math"
+
 	"github.com/impala/impala/internal/base/arena"
 	"github.com/impala/impala/shm"
 )
@@ -29,6 +31,11 @@ func (Async) Check(r Request) *Refusal {
 	return nil
 }
 
+// FitRound changes nothing. Each host fits its own actors, so the shares hold as nodes come and go.
+func (Async) FitRound(r Request, _ int) (batch, envsEach int) {
+	return r.BatchTrajectories, r.EnvsEach.Value
+}
+
 // CheckReplay implements Settings.
 func (Async) CheckReplay() *Refusal { return nil }
 
@@ -41,14 +48,14 @@ func (Async) MicrobatchThreads(threads int) int { return max(threads, 4) }
 // Actors gives each CPU an actor, as far as the policy lag allows.
 func (Async) Actors(r Request, cpus int) Actors {
 	maxEnvs := maxBatchesOfEnvs * r.FreshTrajectories
-	count := r.Actors.Or(max(1, min(cpus, maxEnvs/r.EnvsEach.Or(1))))
-	return Actors{Count: count, EnvsEach: r.EnvsEach.Or(envsEach(r, maxEnvs, count))}
+	count := r.Actors.Or(max(1, min(cpus, maxEnvs/r.EnvsEach.Or(r.agents()))))
+	return r.fit(Actors{Count: count, EnvsEach: r.EnvsEach.Or(envsEach(r, maxEnvs, count))}, 1)
 }
 
 // ShareActors keeps about the host's number of envs, and with it the policy lag.
-func (Async) ShareActors(host Actors, learners, _ int) Actors {
+func (Async) ShareActors(share Request, host Actors, learners int) Actors {
 	count := arena.CeilDiv(host.Count, learners)
-	return Actors{Count: count, EnvsEach: arena.CeilDiv(host.Envs(), learners*count)}
+	return share.fit(Actors{Count: count, EnvsEach: arena.CeilDiv(host.Envs(), learners*count)}, 1)
 }
 
 // NodeActors gives each CPU an actor. The envs of all nodes add up in the policy lag, so a node's actors share one
@@ -59,7 +66,7 @@ func (Async) NodeActors(r Request, cpus, _ int) Actors {
 		count = max(1, min(cpus, maxBatchesOfEnvs*r.FreshTrajectories/r.EnvsEach.Value))
 	}
 	count = r.Actors.Or(count)
-	return Actors{Count: count, EnvsEach: r.EnvsEach.Or(envsEach(r, r.FreshTrajectories, count))}
+	return r.fit(Actors{Count: count, EnvsEach: r.EnvsEach.Or(envsEach(r, r.FreshTrajectories, count))}, 1)
 }
 
 // envsEach shares some envs between the actors, none of which gets more than half a batch.
@@ -111,3 +118,6 @@ func (Async) CanAddActor(Actors) bool { return true }
 
 // Pin returns the newest weights.
 func (Async) Pin(weights shm.Reader, _ int64) ([]float32, int64) { return weights.Pin() }
+
+// NewestVersion implements Schedule.
+func (Async) NewestVersion(int64) int64 { return math.MaxInt64 }

@@ -61,6 +61,23 @@ func (l Lockstep) checkWithNodes(r Request, a Actors) *Refusal {
 	return refuse("learner.batch", mustBeMultiple, batch, a.EnvsEach)
 }
 
+// FitRound keeps the number of vectors, as far as the user has chosen it.
+func (Lockstep) FitRound(r Request, learners int) (batch, envsEach int) {
+	vectors := 1
+	switch {
+	case r.EnvsEach.Given:
+		vectors = r.BatchTrajectories / r.EnvsEach.Value
+	case r.Listens && r.Actors.Value > 0 && r.Actors.Given: // Each of the actors here needs a game.
+		vectors = r.BatchTrajectories / arena.LargestDivisor(r.BatchTrajectories/learners, r.BatchTrajectories/learners/r.Actors.Value)
+	case r.Listens:
+		vectors = learners
+	case r.Actors.Given:
+		vectors = r.Actors.Value
+	}
+	fitted := r.fit(Actors{Count: vectors, EnvsEach: r.BatchTrajectories / vectors}, learners)
+	return fitted.Envs(), fitted.EnvsEach
+}
+
 // CheckReplay implements Settings.
 func (Lockstep) CheckReplay() *Refusal {
 	return refuse("replay.slots", `in lockstep a batch is one fresh trajectory from every env; replay is for the learner.schedule "async"`)
@@ -78,21 +95,22 @@ func (Lockstep) MicrobatchThreads(int) int { return 8 }
 
 // Actors cuts a batch of envs into equal vectors, about one for each CPU. If nodes may join, they are left at least half.
 func (Lockstep) Actors(r Request, cpus int) Actors {
-	const minVectors, maxEnvsEach = 4, 16 // so that nodes have some vectors to share
-	batch := r.BatchTrajectories
+	const minVectors, maxGamesEach = 4, 16 // so that nodes have some vectors to share
+	r = r.inGames()
+	games := r.BatchTrajectories
 	if r.Listens {
-		envs := r.EnvsEach.Or(arena.LargestDivisor(batch, min(maxEnvsEach, batch/max(minVectors, r.Actors.Or(0)))))
-		return Actors{Count: r.Actors.Or(min(cpus, batch/envs/2)), EnvsEach: envs}
+		each := r.EnvsEach.Or(arena.LargestDivisor(games, min(maxGamesEach, games/max(minVectors, r.Actors.Or(0)))))
+		return Actors{Count: r.Actors.Or(min(cpus, games/each/2)), EnvsEach: each * r.agents()}
 	}
-	count := r.Actors.Or(arena.LargestDivisor(batch, cpus))
-	envs := r.EnvsEach.Or(max(1, batch/max(1, count)))
-	return Actors{Count: r.Actors.Or(batch / envs), EnvsEach: envs}
+	count := r.Actors.Or(arena.LargestDivisor(games, cpus))
+	each := r.EnvsEach.Or(max(1, games/max(1, count)))
+	return Actors{Count: r.Actors.Or(games / each), EnvsEach: each * r.agents()}
 }
 
 // ShareActors gives a learner an env for each of its trajectories.
-func (Lockstep) ShareActors(host Actors, learners, trajectories int) Actors {
-	count := arena.LargestDivisor(trajectories, arena.CeilDiv(host.Count, learners))
-	return Actors{Count: count, EnvsEach: trajectories / count}
+func (Lockstep) ShareActors(share Request, host Actors, learners int) Actors {
+	count := arena.LargestDivisor(share.inGames().BatchTrajectories, arena.CeilDiv(host.Count, learners))
+	return Actors{Count: count, EnvsEach: share.BatchTrajectories / count}
 }
 
 // NodeActors gives each CPU one of the vacant vectors.
@@ -177,3 +195,6 @@ func (Lockstep) CanAddActor(a Actors) bool { return a.EnvsEach > 1 }
 func (Lockstep) Pin(weights shm.Reader, roundVersion int64) ([]float32, int64) {
 	return weights.PinVersion(roundVersion)
 }
+
+// NewestVersion is that of the round.
+func (Lockstep) NewestVersion(roundVersion int64) int64 { return roundVersion }

@@ -33,6 +33,8 @@ type Schedule interface {
 
 	// Pin returns the weights to act under, given the version that the ring names for the slots being filled.
 	Pin(weights shm.Reader, roundVersion int64) (params []float32, version int64)
+	// NewestVersion returns the newest version that may act in those slots.
+	NewestVersion(roundVersion int64) int64
 }
 
 // Settings is what a schedule has to say about a config, on any host.
@@ -43,6 +45,8 @@ type Settings interface {
 	DefaultQueue(r Request) int
 	// Check returns why a request cannot be run, or nil.
 	Check(r Request) *Refusal
+	// FitRound returns learner.batch and actors.envs, rounded up as far as the Mix needs it of a round.
+	FitRound(r Request, learners int) (batch, envsEach int)
 	// CheckReplay returns why the schedule cannot replay trajectories, or nil.
 	CheckReplay() *Refusal
 }
@@ -55,8 +59,8 @@ type Placement interface {
 	MicrobatchThreads(threads int) int
 	// Actors returns the actors of the learner's host, which has so many CPUs for them.
 	Actors(r Request, cpus int) Actors
-	// ShareActors returns the actors of one of so many learners on a host, which has so many trajectories of a batch.
-	ShareActors(host Actors, learners, trajectories int) Actors
+	// ShareActors returns the actors of one of so many learners on a host, given its share of the request.
+	ShareActors(share Request, host Actors, learners int) Actors
 	// NodeActors returns the actors of a node with so many CPUs. vacant is how many the run still lacks.
 	NodeActors(r Request, cpus, vacant int) Actors
 	// Vacant returns how many actors a run lacks, beside those of the learner's host, before it can learn.
@@ -101,6 +105,7 @@ type Request struct {
 	LagUpdates        int
 	Actors, EnvsEach  Optional
 	Listens           bool // nodes may join
+	Mix
 }
 
 // Optional is a setting that the user may have left to its default.

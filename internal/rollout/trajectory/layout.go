@@ -26,11 +26,15 @@ type Layout struct {
 	mask                                                    int // the index of the action mask among the fields, or -1
 	frames                                                  []frames
 	state, actions, logProbs, rewards, novelty, flags, ages span
-	trainingRewards, targets                                span
+	matches, trainingRewards, targets                       span
 }
 
-// Extras say which optional arrays a slot has.
-type Extras struct{ Novelty, Targets bool }
+// Extras say which optional parts a slot has.
+type Extras struct {
+	Novelty, Targets bool
+	Tasks            int // that the header's Task counts; 0 in a run without any
+	Opponents        int // past policies, for each of which there are Matches
+}
 
 type span struct{ start, end int }
 
@@ -68,6 +72,7 @@ func newLayout(spec envs.Spec, unroll, stateFloats int, extras Extras) *Layout {
 	l.logProbs = l.reserve(unroll, 4)
 	l.rewards = l.reserve(unroll, 4)
 	l.novelty = l.reserve(noveltySteps, 4)
+	l.matches = l.reserve(2*extras.Opponents, 4)
 	l.flags = l.reserve(unroll+1, 1)
 	l.ages = l.reserve(unroll+1, 1)
 	l.trainingRewards = l.reserve(unroll, 4)
@@ -103,6 +108,7 @@ func (l *Layout) reserve(elements, size int) span {
 type Offsets struct {
 	State, Actions, LogProbs, TrainingRewards, Targets, Flags, Ages int
 	Mask                                                            int   // row 0's action mask, or 0 if there is none
+	Task                                                            int   // or 0 if there are no tasks
 	Frames                                                          []int // of each field: the oldest that row 0 stacks
 }
 
@@ -116,6 +122,9 @@ func (l *Layout) Offsets() Offsets {
 		Targets:         l.targets.start,
 		Flags:           l.flags.start,
 		Ages:            l.ages.start,
+	}
+	if l.Extras.Tasks > 0 {
+		o.Task = taskOffset
 	}
 	for field, f := range l.frames {
 		o.Frames = append(o.Frames, f.start)

@@ -12,7 +12,8 @@ import (
 // RandomPool returns n trajectories of noise, with every kind of episode end.
 func RandomPool(random *rand.Rand, layout *Layout, n int) *Pool {
 	p := NewPool(layout, n)
-	for _, slot := range p.Slots {
+	for i, slot := range p.Slots {
+		slot.Header().Task = int32(i % max(layout.Extras.Tasks, 1))
 		slot.randomFlags(random)
 		for field := range layout.EnvFields {
 			slot.randomFrames(random, field)

@@ -16,12 +16,14 @@ const (
 	First Flags = 1 << iota
 	// Terminal gives the step from this row a discount of 0: the episode ended, or a life was lost.
 	Terminal
-	// Masked marks the last observation before a time limit. It is kept so that the row before
-	// it can bootstrap from its value. It is not a step, and stays out of every loss and count.
+	// Masked marks a row that is not a step, and stays out of every loss and count. Usually it is the last
+	// observation before a time limit, which is kept so that the row before it can bootstrap from its value.
 	Masked
 	// Padding marks, together with Masked, the rows of a trajectory that has stopped short of the slot's end. The
 	// first of them is there to bootstrap from, as row T otherwise is. Its episode goes on in the next slot.
 	Padding
+	// Opponent marks a row at which another policy than the present one plays. Only an actor sees it: see MaskOpponents.
+	Opponent
 )
 
 // Has reports whether any of the given flags is set.
@@ -37,7 +39,12 @@ type Header struct {
 	EnvTime, InferenceTime, WaitTime time.Duration
 	// EpisodicFill is the largest share of the env's table of episodic counts that was in use.
 	EpisodicFill float32
+	// Task is the index of the env's task, or 0 in a run without any.
+	Task int32
 }
+
+// Matches counts the games of the present policy against one past policy. A win is 1 point, and a draw a half.
+type Matches struct{ Games, Points float32 }
 
 // Target is what PPO holds fixed for a step while it learns from it.
 type Target struct {
@@ -47,7 +54,10 @@ type Target struct {
 
 const targetBytes = int(unsafe.Sizeof(Target{}))
 
-const headerBytes = int(unsafe.Sizeof(Header{}))
+const (
+	headerBytes = int(unsafe.Sizeof(Header{}))
+	taskOffset  = int(unsafe.Offsetof(Header{}.Task))
+)
 
 // Slot is a typed view of one trajectory's memory.
 type Slot struct {
@@ -109,6 +119,14 @@ func (s Slot) Targets() []Target {
 	return unsafe.Slice((*Target)(unsafe.Pointer(unsafe.SliceData(mem))), len(mem)/targetBytes)
 }
 
+// Matches returns, for each past policy, the games against it that the env has finished during the trajectory.
+func (s Slot) Matches() []Matches {
+	return unsafe.Slice((*Matches)(unsafe.Pointer(unsafe.SliceData(s.at(s.layout.matches)))), s.layout.Extras.Opponents)
+}
+
+// Task returns the index of the env's task.
+func (s Slot) Task() int { return int(s.Header().Task) }
+
 // Flags returns the flags of the T+1 rows.
 func (s Slot) Flags() []Flags { return arena.View[Flags](s.at(s.layout.flags)) }
 
@@ -128,7 +146,7 @@ func (s Slot) Stacked(field, t, k int) []byte {
 // Arrays returns the number of arrays that, with the header, make up a trajectory.
 func (s Slot) Arrays() int { return 1 + len(s.layout.frames) }
 
-// Array returns array i. Array 0 is the state, actions, log-probabilities, rewards, novelty and flags.
+// Array returns array i. Array 0 is the state, actions, log-probabilities, rewards, novelty, matches and flags.
 // Array 1+f is all the frames of field f, each of frameBytes.
 func (s Slot) Array(i int) (bytes []byte, frameBytes int) {
 	if i == 0 {
@@ -165,7 +183,8 @@ func (s Slot) BeginRow(t int, flags Flags) {
 func (s Slot) ContinueFrom(prev Slot) { s.continueFrom(prev, prev.layout.T) }
 
 func (s Slot) continueFrom(prev Slot, last int) {
-	*s.Header() = Header{Episode: prev.Episodes(nil)}
+	*s.Header() = Header{Episode: prev.Episodes(nil), Task: prev.Header().Task}
+	clear(s.Matches())
 	s.Flags()[0] = prev.Flags()[last]
 	s.at(s.layout.ages)[0] = prev.at(prev.layout.ages)[last]
 	for field, f := range s.layout.frames {
@@ -205,5 +224,24 @@ func (s Slot) ClearStep(t int) {
 	s.Rewards()[t] = 0
 	if s.layout.Extras.Novelty {
 		s.Novelty()[t] = 0
+	}
+}
+
+// CopyStep gives row t the action of another slot's row, with its log-probability.
+func (s Slot) CopyStep(t int, from Slot, row int) {
+	copy(s.DiscreteAction(t), from.DiscreteAction(row))
+	copy(s.ContinuousAction(t), from.ContinuousAction(row))
+	s.LogProbs()[t] = from.LogProbs()[row]
+}
+
+// MaskOpponents follows End. It turns each row with the flag Opponent into one that is not a step.
+func (s Slot) MaskOpponents() {
+	if s.Flags()[0].Has(Opponent) {
+		s.Header().Episode = Episode{}
+	}
+	for t, flags := range s.Flags() {
+		if flags.Has(Opponent) {
+			s.BeginRow(t, First|Masked|flags&Padding)
+		}
 	}
 }

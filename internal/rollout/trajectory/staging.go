@@ -42,6 +42,11 @@ func (s *StagingLayout) Fit(rows int) {
 	}
 	s.State = 0
 	s.Bytes = 4 * l.State
+	if l.Extras.Tasks > 0 {
+		s.Bytes += 4 // An offset of 0 would stand for no task.
+		s.Task = s.addArray(span{start: taskOffset, end: taskOffset + 4}, 1, 4, 4)
+		s.arrays[0].rowBytes = 0 // It is the same for every row.
+	}
 	s.Actions = s.addArray(l.actions, rows, 4*l.Action.Len(), 4)
 	s.LogProbs = s.addArray(l.logProbs, rows, 4, 4)
 	s.TrainingRewards = s.addArray(l.trainingRewards, rows, 4, 4)

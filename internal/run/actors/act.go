@@ -24,11 +24,12 @@ const firstInherited = 3
 // process is what an actor's process has attached. It leaves its mappings to its end.
 type process struct {
 	assignment
-	policy run.Policy
-	env    config.Env
-	arena  *arena.Arena
-	ring   *shm.Producer
-	files  []*os.File
+	policy     run.Policy
+	env        config.Env
+	arena      *arena.Arena
+	ring       *shm.Producer
+	matchmaker actor.Matchmaker // nil without self-play
+	files      []*os.File
 }
 
 // act attaches the shared memory, opens the envs and runs the actor.
@@ -47,6 +48,9 @@ func act(ctx context.Context, assigned assignment) (err error) {
 	if err != nil {
 		return err
 	}
+	if err := p.attachOpponents(); err != nil {
+		return err
+	}
 	if p.Job.Served {
 		return p.actInHalves(ctx)
 	}
@@ -60,14 +64,14 @@ func (p *process) actLocally(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	weights := schedule.ActorWeights{Schedule: schedule.New(job.Schedule, job.LagUpdates), Reader: published.Reader(p.Actor), Ring: p.ring}
+	weights := schedule.ActorWeights{Schedule: job.schedule(), Reader: published.Reader(p.Actor), Ring: p.ring}
 	defer context.AfterFunc(ctx, p.ring.Stop)()
-	return p.run(ctx, p.policy.NewActor(p.arena, p.Envs), p.Envs, p.ring, weights)
+	return p.run(ctx, p.policy.NewActor(p.arena, p.Envs, p.matchmaker), p.Envs, p.ring, weights)
 }
 
 // actInHalves runs an actor's loop for each half of the envs, so that one steps while the other waits for the server.
 func (p *process) actInHalves(ctx context.Context) error {
-	g := inference.Geometry{Layout: p.policy.Layout, Actors: schedule.Actors{Count: p.Job.Ring.Producers, EnvsEach: p.Envs.Count}}
+	g := inference.Geometry{Layout: p.policy.Layout, Actors: schedule.Actors{Count: p.Job.Ring.Producers, EnvsEach: p.Envs.Count}, Agents: p.policy.Agents}
 	clients, err := inference.Attach(g, p.Actor, p.inherit(g.ActorFiles()), p.ring)
 	if err != nil {
 		return err
@@ -75,7 +79,7 @@ func (p *process) actInHalves(ctx context.Context) error {
 	ranges := p.Envs.Split(g.Halves())
 	var actors []*actor.Actor
 	for half, client := range clients {
-		actors = append(actors, p.policy.NewServedActor(p.arena, ranges[half], client))
+		actors = append(actors, p.policy.NewServedActor(p.arena, ranges[half], p.matchmaker, client))
 	}
 
 	halves, ctx := errgroup.WithContext(ctx)
@@ -92,7 +96,7 @@ func (p *process) run(ctx context.Context, a *actor.Actor, envs run.EnvRange, ri
 	if err := p.arena.Err(); err != nil {
 		return err
 	}
-	env, err := run.OpenEnvs(ctx, p.env, p.Job.RawObservation, envs)
+	env, err := p.Job.Env.Open(ctx, p.env.Tasks(), envs)
 	if err != nil {
 		return err
 	}

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"slices"
 	"sync"
 
 	"github.com/hashicorp/go-hclog"
@@ -18,6 +19,7 @@ import (
 	"github.com/impala/impala/internal/proc/guard"
 	"github.com/impala/impala/internal/proc/host"
 	"github.com/impala/impala/internal/proc/supervise"
+	"github.com/impala/impala/internal/rollout/selfplay"
 	"github.com/impala/impala/internal/run"
 	"github.com/impala/impala/internal/run/inference"
 	"github.com/impala/impala/shm"
@@ -30,8 +32,9 @@ type Options struct {
 	EnvRanges []run.EnvRange // one for each actor
 	Budget    guard.Budget
 
-	Ring    *shm.Ring
-	Weights *shm.Weights
+	Ring      *shm.Ring
+	Weights   *shm.Weights
+	Opponents *selfplay.Shared
 	// Server, if not nil, runs the policy for the actors, with the weights of its reader.
 	Server       *inference.Server
 	ServerReader shm.Reader
@@ -104,7 +107,7 @@ func (p processes) Start(actor, restarts int) (*child.Process, error) {
 	}
 	cmd := exec.Command(self, Command)
 	cmd.Args[0] = os.Args[0]
-	cmd.ExtraFiles = append(p.Ring.Files(actor), p.policyFiles(actor)...)
+	cmd.ExtraFiles = slices.Concat(p.Ring.Files(actor), p.Opponents.Files(), p.policyFiles(actor))
 	log := p.Log.Named(fmt.Sprint("actor-", actor))
 	return child.Start(cmd, child.Options{Input: input, Group: true, OutlivesParent: true, Line: func(line string) { log.Info(line) }})
 }

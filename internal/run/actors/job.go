@@ -3,10 +3,10 @@ package actors
 import (
 	"time"
 
-	"github.com/impala/impala/envs"
 	"github.com/impala/impala/internal/config"
 	"github.com/impala/impala/internal/nn/network"
 	"github.com/impala/impala/internal/rollout/exploration"
+	"github.com/impala/impala/internal/rollout/schedule"
 	"github.com/impala/impala/internal/rollout/trajectory"
 	"github.com/impala/impala/internal/run"
 	"github.com/impala/impala/shm"
@@ -14,16 +14,15 @@ import (
 
 // Job is what every actor of a host is told. All its values are resolved, so an actor works out no default.
 type Job struct {
-	EnvHCL         string
-	EnvSpec        envs.Spec
-	RawObservation []envs.Field
-	CloseTimeout   time.Duration
-	Model          network.Settings
-	UnrollSteps    int
-	Extras         trajectory.Extras
-	Exploration    exploration.Settings
-	Int8           bool
-	Served         bool // by an inference server
+	Env          run.Env
+	CloseTimeout time.Duration
+	Model        network.Settings
+	UnrollSteps  int
+	Extras       trajectory.Extras
+	Exploration  exploration.Settings
+	Int8         bool
+	Served       bool // by an inference server
+	SelfPlay     config.SelfPlay
 
 	Schedule      string
 	LagUpdates    int
@@ -35,36 +34,41 @@ type Job struct {
 // NewJob picks from a spec what its actors need. heapBytes is what the plan allows each of them on the Go heap.
 func NewJob(s *run.Spec, heapBytes int) Job {
 	return Job{
-		EnvHCL:         s.Env.HCL,
-		EnvSpec:        s.Env.Spec,
-		RawObservation: s.Env.RawSpec.Observation,
-		CloseTimeout:   s.Config.Actors.CloseTimeout,
-		Model:          s.Config.Model,
-		UnrollSteps:    s.Policy.Layout.T,
-		Extras:         s.Policy.Layout.Extras,
-		Exploration:    s.Policy.Exploration,
-		Int8:           s.Policy.Int8,
-		Served:         s.Inference != nil,
-		Schedule:       s.Config.Learner.Schedule,
-		LagUpdates:     s.Config.Learner.Lag,
-		Ring:           s.Ring,
-		WeightReaders:  s.WeightReaders(),
-		HeapBytes:      heapBytes,
+		Env:           s.Env,
+		SelfPlay:      s.Config.SelfPlay,
+		CloseTimeout:  s.Config.Actors.CloseTimeout,
+		Model:         s.Config.Model,
+		UnrollSteps:   s.Policy.Layout.T,
+		Extras:        s.Policy.Layout.Extras,
+		Exploration:   s.Policy.Exploration,
+		Int8:          s.Policy.Int8,
+		Served:        s.Inference != nil,
+		Schedule:      s.Config.Learner.Schedule,
+		LagUpdates:    s.Config.Learner.Lag,
+		Ring:          s.Ring,
+		WeightReaders: s.WeightReaders(),
+		HeapBytes:     heapBytes,
 	}
 }
 
+func (j Job) schedule() schedule.Schedule { return schedule.New(j.Schedule, j.LagUpdates) }
+
 // policy rebuilds the spec's Policy in the actor's process.
 func (j Job) policy() (run.Policy, error) {
-	arch, err := network.NewArchitecture(j.EnvSpec, j.Model)
+	arch, err := network.NewArchitecture(j.Env.Spec, j.Model)
 	if err != nil {
 		return run.Policy{}, err
 	}
-	return run.Policy{Architecture: arch, Layout: arch.Layout(j.UnrollSteps).With(j.Extras), Exploration: j.Exploration, Int8: j.Int8}, nil
+	p := run.Policy{Architecture: arch, Layout: arch.Layout(j.UnrollSteps).With(j.Extras), Exploration: j.Exploration, Int8: j.Int8, Agents: j.Env.Agents()}
+	if j.SelfPlay.Pool > 0 {
+		p.Opponents = arch
+	}
+	return p, nil
 }
 
 // env decodes the spec's env block in the actor's process.
 func (j Job) env() (config.Env, error) {
-	c, err := config.LoadNode(j.EnvHCL, []string{"actors.close_timeout=" + j.CloseTimeout.String()})
+	c, err := config.LoadNode(j.Env.HCL, []string{"actors.close_timeout=" + j.CloseTimeout.String()})
 	if err != nil {
 		return config.Env{}, err
 	}
@@ -72,7 +76,7 @@ func (j Job) env() (config.Env, error) {
 }
 
 // assignment is what an actor's process reads from its standard input, as JSON. Its files follow the standard
-// ones: the ring's, and then the weights' or the inference server's.
+// ones: the ring's, the past policies' if there are any, and then the weights' or the inference server's.
 type assignment struct {
 	Job   Job
 	Actor int

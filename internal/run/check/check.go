@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/impala/impala/envs"
@@ -68,9 +69,9 @@ type Memory struct {
 	Growth   int `json:"growth_bytes"` // over the second half of the check
 }
 
-// Run plays the envs of one actor for about so long.
+// Run plays the envs of one actor, or as many more as every task needs, for about so long.
 func Run(ctx context.Context, spec *run.Spec, duration time.Duration) (_ *Report, err error) {
-	n := spec.Actors.EnvsEach
+	n := max(spec.Actors.EnvsEach, len(spec.Env.Tasks)*max(spec.Env.Agents(), 1))
 	budget := plan.Playing(spec, 1, n, arena.Product(2, n, spec.Policy.Layout.WithUnroll(1).Bytes))
 	if err := plan.CheckPlaying(spec, budget, fmt.Sprintf("a check of one actor's %d envs (actors.envs)", n)); err != nil {
 		return nil, err
@@ -78,7 +79,7 @@ func Run(ctx context.Context, spec *run.Spec, duration time.Duration) (_ *Report
 	ctx, release := guard.Within(ctx, budget)
 	defer release()
 	before := inEnvs(spec)
-	env, err := run.OpenEnvs(ctx, spec.Config.Env, spec.Env.RawSpec.Observation, run.EnvRange{Count: n, Seed: uint64(spec.Config.Seed)})
+	env, err := spec.Env.Open(ctx, spec.Config.Env.Tasks(), run.EnvRange{Count: n, Seed: uint64(spec.Config.Seed)})
 	if err != nil {
 		return nil, err
 	}
@@ -101,14 +102,26 @@ func Run(ctx context.Context, spec *run.Spec, duration time.Duration) (_ *Report
 	r.Rewarded /= float64(max(r.Steps, 1))
 	r.Memory = Memory{Planned: spec.Env.Bytes(n) + spec.Env.Spec.LibraryBytes, Measured: max(used[1], 0), Growth: used[1] - used[0]}
 	r.Findings = findings(r, spec)
-	if adviser, ok := spec.Config.Env.Settings.(family.Adviser); ok {
-		notes, warnings := adviser.Advice()
-		r.Notes = append(r.Notes, notes...)
-		for _, warning := range warnings {
-			r.Findings = append(r.Findings, findingOf(warning))
+	for _, task := range spec.Config.Env.Tasks() {
+		if adviser, ok := task.Settings.(family.Adviser); ok {
+			r.addAdvice(adviser.Advice())
 		}
 	}
 	return r, nil
+}
+
+// addAdvice leaves out what another task has said already.
+func (r *Report) addAdvice(notes, warnings []string) {
+	for _, note := range notes {
+		if !slices.Contains(r.Notes, note) {
+			r.Notes = append(r.Notes, note)
+		}
+	}
+	for _, warning := range warnings {
+		if finding := findingOf(warning); !slices.Contains(r.Findings, finding) {
+			r.Findings = append(r.Findings, finding)
+		}
+	}
 }
 
 // inEnvs returns the memory of the processes that hold the envs.
@@ -198,7 +211,7 @@ func (c *checker) play(ctx context.Context, duration time.Duration) error {
 
 func (c *checker) observe(instance int) error {
 	outcome := c.player.Outcomes[instance]
-	if outcome == autoreset.Waiting {
+	if outcome == autoreset.Waiting || outcome == autoreset.Away {
 		return nil
 	}
 	for field, watcher := range c.watchers {

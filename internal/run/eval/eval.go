@@ -6,17 +6,18 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"math"
+	"fmt"
+	"slices"
 	"sync"
 
 	"github.com/hashicorp/go-hclog"
-	"gonum.org/v1/gonum/mathext"
 
 	"github.com/impala/impala/internal/base/arena"
+	"github.com/impala/impala/internal/base/suggest"
 	"github.com/impala/impala/internal/nn/cpu"
+	"github.com/impala/impala/internal/nn/device"
 	"github.com/impala/impala/internal/nn/network"
 	"github.com/impala/impala/internal/proc/guard"
-	"github.com/impala/impala/internal/rollout/trajectory"
 	"github.com/impala/impala/internal/run"
 	"github.com/impala/impala/internal/run/saved"
 	"github.com/impala/impala/internal/store/checkpoint"
@@ -24,25 +25,20 @@ import (
 
 // Options say how to evaluate.
 type Options struct {
+	// Episodes is rounded up until every task, and every seat against an opponent, has as many. 0 is DefaultEpisodes for each task.
 	Episodes  int
+	Task      string // the only one to play, if not all
+	Opponent  string // Random, the path of a run, or "" for none
 	Greedy    bool
 	CPUs      int      // 0 is all that are usable
 	Overrides []string // of the checkpoint's config
 
 	GIF         string // the file to write, if any
-	GIFEpisodes int    // at most Episodes and Envs
+	GIFEpisodes int    // of each task; at most Envs
 }
 
-// Result is the returns of an evaluation.
-type Result struct {
-	saved.Origin
-	Episodes   int         `json:"episodes"`
-	ReturnMean float64     `json:"return_mean"`
-	Interval   *[2]float64 `json:"return_ci95"` // of the mean; one episode has none
-	LengthMean float64     `json:"length_mean"`
-	Returns    []float64   `json:"returns"`
-	GIF        *GIF        `json:"gif,omitempty"`
-}
+// DefaultEpisodes is how many an evaluation plays of each task, unless it is told.
+const DefaultEpisodes = 10
 
 // Evaluate plays with a checkpoint.
 func Evaluate(ctx context.Context, from saved.Choice, o Options) (Result, error) {
@@ -67,11 +63,20 @@ func Evaluate(ctx context.Context, from saved.Choice, o Options) (Result, error)
 func evaluate(ctx context.Context, spec *run.Spec, f *checkpoint.File, o Options) (_ Result, err error) {
 	a := arena.New()
 	defer func() { err = errors.Join(err, a.Close()) }()
-	weights, err := loadWeights(a, f, spec.Policy)
+	chosen, err := chooseTasks(spec, o.Task)
+	if err != nil {
+		return Result{}, err
+	}
+	weights, err := loadWeights(a, spec.Policy.Architecture, func(converter *network.LayoutConverter, params device.Buffer) error {
+		return saved.LoadModel(f, converter, spec, params)
+	})
 	if err != nil {
 		return Result{}, err
 	}
 	p := newPlayer(spec, weights, o.Greedy)
+	if err := p.seatOpponent(ctx, a, spec, o.Opponent); err != nil {
+		return Result{}, err
+	}
 	fitting, budget, err := p.fit(spec, cmp.Or(o.CPUs, spec.Host.CPUs))
 	if err != nil {
 		return Result{}, err
@@ -83,9 +88,10 @@ func evaluate(ctx context.Context, spec *run.Spec, f *checkpoint.File, o Options
 			err = context.Cause(ctx)
 		}
 	}()
-	total := o.Episodes
+	each := arena.Align(cmp.Or(arena.CeilDiv(o.Episodes, len(chosen)), DefaultEpisodes), p.seats)
+	total := each * len(chosen)
 	if o.GIF != "" {
-		total += o.GIFEpisodes
+		total += o.GIFEpisodes * len(chosen)
 	}
 	reporting, stopReporting := context.WithCancel(ctx)
 	var reporter sync.WaitGroup
@@ -95,56 +101,55 @@ func evaluate(ctx context.Context, spec *run.Spec, f *checkpoint.File, o Options
 
 	var gif *GIF
 	if o.GIF != "" {
-		gif, err = p.record(ctx, o.GIF, o.GIFEpisodes)
+		gif, err = p.record(ctx, chosen, o.GIF, o.GIFEpisodes)
 		if err != nil {
 			return Result{}, err
 		}
 	}
-	episodes, err := p.playAll(ctx, o.Episodes, fitting)
-	if err != nil {
-		return Result{}, err
+	var played [][]episode
+	for _, task := range chosen {
+		episodes, err := p.inTask(task).playAll(ctx, each, fitting)
+		if err != nil {
+			return Result{}, err
+		}
+		played = append(played, episodes)
 	}
-	result := summarize(episodes)
+	result := summarize(slices.Concat(played...))
 	result.GIF = gif
+	result.addTasks(spec, chosen, played)
+	if o.Opponent != "" {
+		result.addMatches(o.Opponent, spec, chosen, played)
+	}
 	return result, nil
 }
 
-func loadWeights(a *arena.Arena, f *checkpoint.File, policy run.Policy) (run.LocalWeights, error) {
-	arch := policy.Architecture
-	dev := cpu.New(a, policy.Layout, 0, 1)
+// chooseTasks returns the indices of all, or of the one with a name.
+func chooseTasks(spec *run.Spec, name string) (chosen []int, err error) {
+	names := spec.Config.Env.TaskNames()
+	for i, task := range spec.Config.Env.Tasks() {
+		if name == "" || name == task.Name {
+			chosen = append(chosen, i)
+		}
+	}
+	switch {
+	case chosen != nil:
+		return chosen, nil
+	case names == nil:
+		return nil, spec.Config.Problem("env.tasks", "the run has none, so leave out --task")
+	}
+	return nil, spec.Config.Problem("env.tasks", fmt.Sprintf("there is no task %q for --task; %s", name, suggest.Hint(name, names)))
+}
+
+// loadWeights has load fill the parameters of a network on the CPU.
+func loadWeights(a *arena.Arena, arch *network.Architecture, load func(*network.LayoutConverter, device.Buffer) error) (run.LocalWeights, error) {
+	dev := cpu.New(a, arch.Layout(0), 0, 1)
 	params := dev.Alloc(arena.Weights, arch.Len())
 	converter := network.NewLayoutConverter(a, dev, arch)
 	if a.Err() != nil {
 		return nil, a.Err()
 	}
-	if err := saved.Load(f, converter, saved.Model(arch, params)); err != nil {
+	if err := load(converter, params); err != nil {
 		return nil, err
 	}
 	return dev.Floats(params), nil
-}
-
-// summarize gives the mean return its 95% confidence interval, from Student's t.
-func summarize(episodes []trajectory.Episode) Result {
-	r := Result{Episodes: len(episodes)}
-	var returnSum, lengthSum float64
-	for _, episode := range episodes {
-		r.Returns = append(r.Returns, episode.Return)
-		returnSum += episode.Return
-		lengthSum += float64(episode.Length)
-	}
-	n := float64(len(episodes))
-	r.ReturnMean = returnSum / n
-	r.LengthMean = lengthSum / n
-	if n < 2 {
-		return r
-	}
-	var squares float64
-	for _, value := range r.Returns {
-		squares += (value - r.ReturnMean) * (value - r.ReturnMean)
-	}
-	// With n−1 degrees of freedom, t²/(n−1+t²) follows a beta distribution.
-	x := mathext.InvRegIncBeta(0.5, (n-1)/2, 0.95)
-	margin := math.Sqrt(x / (1 - x) * squares / n)
-	r.Interval = &[2]float64{r.ReturnMean - margin, r.ReturnMean + margin}
-	return r
 }

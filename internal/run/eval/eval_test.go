@@ -7,19 +7,20 @@ import (
 	"testing"
 
 	"github.com/impala/impala/internal/rollout/trajectory"
+	"github.com/impala/impala/internal/run"
 	"github.com/impala/impala/internal/testkit"
 )
 
 // The test integrates Student's density, which the product never evaluates.
 func TestTheIntervalHolds95PercentOfStudentsT(t *testing.T) {
 	for _, n := range []int{2, 3, 10, 101, 5000, 1_000_000} {
-		episodes, mean, variance := make([]trajectory.Episode, n), 0.0, 0.0
+		episodes, mean, variance := make([]episode, n), 0.0, 0.0
 		for i := range episodes {
-			episodes[i].Return = float64(1e6 + i*i%17)
+			episodes[i].total = float64(1e6 + i*i%17)
 			mean += float64(i*i%17) / float64(n)
 		}
 		for _, e := range episodes {
-			variance += (e.Return - 1e6 - mean) * (e.Return - 1e6 - mean) / float64(n-1)
+			variance += (e.total - 1e6 - mean) * (e.total - 1e6 - mean) / float64(n-1)
 		}
 		e := summarize(episodes)
 
@@ -42,11 +43,12 @@ func TestEvaluationDoesNotFavourShortEpisodes(t *testing.T) {
 	pool := trajectory.NewPool(trajectory.NewLayout(testkit.FlatSpec(1, 2), 4, 0), 2)
 	copy(pool.Slots[0].Flags(), slices.Repeat([]trajectory.Flags{trajectory.First}, 5))
 	pool.Slots[1].Flags()[4] = trajectory.First
-	c := &collector{layout: pool.Layout, pool: pool.Bytes(), played: make([][]trajectory.Episode, 2), total: 5, progress: &progress{}}
+	p := player{env: run.Env{Tasks: []run.Task{{}}}, policy: run.Policy{Layout: pool.Layout}, progress: &progress{}}
+	c := &collector{player: p, pool: pool.Bytes(), played: make([][]episode, 2), total: 5}
 	for more := true; more; {
 		more = c.collect([]int32{0, 1})
 	}
-	if got := fmt.Sprint(c.played); got != "[[{0 1} {0 1} {0 1}] [{0 4} {0 4}]]" {
+	if got := fmt.Sprint(c.played); got != "[[{0 1 0 0} {0 1 0 0} {0 1 0 0}] [{0 4 0 0} {0 4 0 0}]]" {
 		t.Errorf("got %s", got)
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/impala/impala/envs"
 	"github.com/impala/impala/internal/base/atomicfile"
 	"github.com/impala/impala/internal/envkit/video"
 )
@@ -19,21 +20,26 @@ type GIF struct {
 	Returns []float64 `json:"returns"` // of the episodes in it
 }
 
-// record plays the first episodes of an evaluation into a GIF, in envs of their own. Whatever rendering does
+// record plays the first episodes of each task into a GIF, in envs of their own. Whatever rendering does
 // to an env thus cannot reach the evaluation's returns.
-func (p player) record(ctx context.Context, path string, episodes int) (*GIF, error) {
+func (p player) record(ctx context.Context, tasks []int, path string, episodes int) (*GIF, error) {
 	result := &GIF{Path: path}
-	observation := p.env.RawSpec.Observation
+	var observation []envs.Field
 	err := writeInSharedFolder(path, func(file *os.File) error {
 		gif := video.NewGIF(file)
-		recording := p
-		recording.family = video.Record(p.family, observation, gif)
-		for env := range episodes {
-			played, err := recording.play(ctx, env, 1, 1)
-			if err != nil {
-				return err
+		for _, task := range tasks {
+			recording := p.inTask(task)
+			observation = p.env.Tasks[task].Raw.Observation
+			recording.task.Settings = video.Record(recording.task.Settings, observation, gif)
+			for env := range episodes {
+				played, err := recording.play(ctx, env, 1, 1)
+				if err != nil && task != tasks[0] {
+					return fmt.Errorf("%w; --task records one task alone", err)
+				} else if err != nil {
+					return err
+				}
+				result.Returns = append(result.Returns, played[0][0].total)
 			}
-			result.Returns = append(result.Returns, played[0][0].Return)
 		}
 		result.Seconds = gif.Length().Seconds()
 		return gif.Close()

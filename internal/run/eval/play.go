@@ -15,7 +15,7 @@ import (
 	"github.com/impala/impala/internal/run"
 )
 
-// Envs is the number of envs in an evaluation: env i plays the episodes i, i+Envs and so on. It is
+// Envs is the number of envs, or of games, in an evaluation: env i plays the episodes i, i+Envs and so on. It is
 // part of what a seed means, and so cannot follow the machine.
 const Envs = 128
 
@@ -26,30 +26,38 @@ const unrollSteps = 8
 type player struct {
 	config   *config.Config
 	env      run.Env
-	family   envs.Config // opens the envs, before their preprocessing
 	policy   run.Policy
 	weights  run.LocalWeights
 	progress *progress
+
+	seats    int              // that it takes in turn against an opponent, or else 1
+	opponent run.LocalWeights // nil for random moves
+	task     config.Task      // that inTask has chosen
 }
 
 func newPlayer(spec *run.Spec, weights run.LocalWeights, greedy bool) player {
 	policy := spec.Policy
-	policy.Layout = policy.Layout.WithUnroll(unrollSteps)
+	policy.Layout = policy.Layout.WithUnroll(unrollSteps).With(trajectory.Extras{Novelty: policy.Layout.Extras.Novelty})
 	policy.Greedy = greedy
 	policy.Int8 = false // A score is that of the policy that was learned, and that an export has.
-	return player{
-		config:   spec.Config,
-		env:      spec.Env,
-		family:   evaluated{config: spec.Config.Env.Settings, spec: spec.Env.RawSpec},
-		policy:   policy,
-		weights:  weights,
-		progress: &progress{},
-	}
+	policy.Opponents = nil
+	return player{config: spec.Config, env: spec.Env, policy: policy, weights: weights, progress: &progress{}, seats: 1}
 }
 
+// inTask returns a player of one task.
+func (p player) inTask(task int) player {
+	p.task = p.config.Env.Tasks()[task]
+	p.task.Settings = evaluated{config: p.task.Settings, spec: p.env.Tasks[task].Raw}
+	p.env = p.env.OfTask(task)
+	return p
+}
+
+// agents returns how many of an actor's envs play one episode.
+func (p player) agents() int { return max(p.env.Agents(), 1) }
+
 // playAll cuts the envs into vectors, and plays one on each thread at a time.
-func (p player) playAll(ctx context.Context, total int, s size) ([]trajectory.Episode, error) {
-	episodes := make([]trajectory.Episode, total)
+func (p player) playAll(ctx context.Context, total int, s size) ([]episode, error) {
+	episodes := make([]episode, total)
 	n := min(total, Envs)
 	vectors := min(n, arena.Align(arena.CeilDiv(n, s.envsEach), s.threads))
 	group, ctx := errgroup.WithContext(ctx)
@@ -61,8 +69,8 @@ func (p player) playAll(ctx context.Context, total int, s size) ([]trajectory.Ep
 			quota := (end-first)*(total/n) + max(0, min(total%n, end)-first)
 			played, err := p.play(ctx, first, end-first, quota)
 			for i, ofEnv := range played {
-				for turn, episode := range ofEnv {
-					episodes[turn*n+first+i] = episode
+				for turn, e := range ofEnv {
+					episodes[turn*n+first+i] = e
 				}
 			}
 			return err
@@ -71,20 +79,19 @@ func (p player) playAll(ctx context.Context, total int, s size) ([]trajectory.Ep
 	return episodes, group.Wait()
 }
 
-// play runs an ordinary actor for n envs until they have played so many episodes, and returns each env's.
-func (p player) play(ctx context.Context, first, n, episodes int) (_ [][]trajectory.Episode, err error) {
+// play runs an ordinary actor for n envs or games until they have played so many episodes, and returns each one's.
+func (p player) play(ctx context.Context, first, n, episodes int) (_ [][]episode, err error) {
 	a := arena.New()
 	defer func() { err = errors.Join(err, a.Close()) }()
-	envRange := run.EnvRange{First: first, Count: n, Seed: rng.Derive(uint64(p.config.Seed), rng.Evaluation, 0)}
-	actor := p.policy.NewActor(a, envRange)
-	pool := arena.Take[byte](a, "slots", n, p.policy.Layout.Bytes)
+	envRange := run.EnvRange{First: first * p.agents(), Count: n * p.agents(), Seed: rng.Derive(uint64(p.config.Seed), rng.Evaluation, 0)}
+	pool := arena.Take[byte](a, "slots", envRange.Count, p.policy.Layout.Bytes)
+	c := &collector{player: p, pool: pool, first: first, played: make([][]episode, n), begun: make([]int, n), total: episodes}
+	actor := p.policy.NewActor(a, envRange, c)
 	if a.Err() != nil {
 		return nil, a.Err()
 	}
 
-	envConfig := p.config.Env
-	envConfig.Settings = p.family
-	env, err := run.OpenEnvs(ctx, envConfig, p.env.RawSpec.Observation, envRange)
+	env, err := p.env.Open(ctx, []config.Task{p.task}, envRange)
 	if setting, ok := errors.AsType[*envs.SettingError](err); ok {
 		return nil, run.EnvError(p.config, setting)
 	}
@@ -93,39 +100,11 @@ func (p player) play(ctx context.Context, first, n, episodes int) (_ [][]traject
 	}
 	defer func() { err = errors.Join(err, env.Close()) }()
 
-	c := &collector{layout: p.policy.Layout, pool: pool, played: make([][]trajectory.Episode, n), total: episodes, progress: p.progress}
-	ring := cyclic.NewRing(pool, n)
+	ring := cyclic.NewRing(pool, envRange.Count)
 	ring.OnSubmit = c.collect
 	err = actor.Run(ctx, env, ring, p.weights)
 	if c.collected < c.total {
 		return nil, err
 	}
 	return c.played, nil
-}
-
-// collector keeps a fixed quota of episodes from each env. Taking the first to end, from whichever env, would
-// favour short ones.
-type collector struct {
-	layout           *trajectory.Layout
-	pool             []byte
-	played           [][]trajectory.Episode // by each env
-	total, collected int
-	progress         *progress
-}
-
-// collect keeps the episodes that ended in a slot of each env, and reports whether more are needed.
-func (c *collector) collect(slots []int32) (more bool) {
-	for env, index := range slots {
-		quota := (c.total + len(slots) - 1 - env) / len(slots)
-		slot := c.layout.Slot(c.pool, int(index))
-		running := slot.Episodes(func(e trajectory.Episode, _ int) {
-			if len(c.played[env]) < quota {
-				c.played[env] = append(c.played[env], e)
-				c.collected++
-				c.progress.episodes.Add(1)
-			}
-		})
-		c.progress.addSlot(slot.Steps(), running.Length)
-	}
-	return c.collected < c.total
 }

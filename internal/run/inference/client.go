@@ -49,7 +49,7 @@ func (c *Client) Infer(_ actor.Weights, window trajectory.Window, emit func(int,
 		m.rows[env] = int32(sequence.First)
 		copy(m.state(env), sequence.State)
 	}
-	*m.version = c.ring.Version()
+	*m.version, *m.count = c.ring.Version(), int64(len(window.Sequences))
 	m.handToServer()
 	c.server.Notify()
 

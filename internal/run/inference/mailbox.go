@@ -13,15 +13,17 @@ import (
 type Geometry struct {
 	Layout *trajectory.Layout
 	Actors schedule.Actors
+	Agents int // of a game, which is never cut; 0 is as 1
 }
 
 // Halves returns how many envs are in each part of an actor. One part steps while the other waits for its actions.
 func (g Geometry) Halves() []int {
-	envs := g.Actors.EnvsEach
-	if envs == 1 {
-		return []int{1}
+	envs, agents := g.Actors.EnvsEach, max(g.Agents, 1)
+	second := envs / agents / 2 * agents
+	if second == 0 {
+		return []int{envs}
 	}
-	return []int{envs - envs/2, envs / 2}
+	return []int{envs - second, second}
 }
 
 // Bytes returns the size of the segment, which has a mailbox for each half of each actor.
@@ -43,6 +45,7 @@ type mailbox struct {
 	pending *int64 // 1 or 0; it is read and written atomically
 	// version is, in a request, that of the weights that the ring has named and, in a reply, that of those that acted.
 	version *int64
+	count   *int64 // of the envs that are to act
 
 	// These have an element, or a row, for each env.
 	slots, rows []int32
@@ -61,7 +64,7 @@ func (g Geometry) mailbox(segment []byte, actor, half int) *mailbox {
 		return part
 	}
 	return &mailbox{
-		pending: &header[0], version: &header[1],
+		pending: &header[0], version: &header[1], count: &header[2],
 		slots: next(envs), rows: next(envs),
 		states: arena.View[float32](next(envs * g.Layout.State)), outputs: arena.View[float32](next(envs * g.outputLen())),
 		stateLen: g.Layout.State, policyLen: g.Layout.Action.Outputs(), outputLen: g.outputLen(),

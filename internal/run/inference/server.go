@@ -213,7 +213,7 @@ func (s *Server) gatherRows(pool []byte) error {
 	s.rows, s.outputs = s.rows[:0], s.outputs[:0]
 	for _, i := range s.serving {
 		m := s.mailboxes[i]
-		for env := range m.slots {
+		for env := range int(min(*m.count, int64(len(m.slots)))) {
 			slot, row := int(m.slots[env]), int(m.rows[env])
 			if slot < 0 || slot >= len(pool)/layout.Bytes || row < 0 || row >= layout.T {
 				return fmt.Errorf("actor %d has asked for row %d of slot %d, which does not exist", i/len(s.options.Halves()), row, slot)

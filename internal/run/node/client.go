@@ -55,6 +55,9 @@ func (c *client) act(ctx context.Context, connection *bridge.Connection) (retry 
 	if err := c.prepareNode(ctx, connection.Description); err != nil {
 		return false, err
 	}
+	if c.node.opponents != nil {
+		c.node.opponents.Clear() // A learner that has resumed numbers them anew.
+	}
 	joined := false
 	err = c.node.parts.Link.Act(ctx, connection, c.node.spec.Actors.Count, func(assigned []*pb.Vector) {
 		joined = true

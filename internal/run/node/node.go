@@ -11,6 +11,7 @@ import (
 
 	"github.com/impala/impala/internal/base/arena"
 	"github.com/impala/impala/internal/config"
+	"github.com/impala/impala/internal/rollout/selfplay"
 	"github.com/impala/impala/internal/run"
 	"github.com/impala/impala/internal/run/actors"
 	"github.com/impala/impala/internal/run/inference"
@@ -28,10 +29,11 @@ type node struct {
 	seed     uint64
 	fail     func(error) // is called with any error that ends the node
 
-	arena   *arena.Arena
-	parts   run.NodeParts
-	weights *shm.Weights
-	server  *inference.Server // nil if each actor runs the network itself
+	arena     *arena.Arena
+	parts     run.NodeParts
+	weights   *shm.Weights
+	opponents *selfplay.Shared
+	server    *inference.Server // nil if each actor runs the network itself
 
 	work       sync.WaitGroup
 	stopActors func() // nil until they have been started
@@ -97,6 +99,15 @@ func (n *node) open(log hclog.Logger) (err error) {
 	if err != nil {
 		return err
 	}
+	n.opponents, err = selfplay.Create(n.spec.Config.SelfPlay.Pool, n.spec.Policy.Architecture.Len())
+	if err != nil {
+		return err
+	}
+	if n.opponents != nil {
+		n.parts.Link.OnOpponent = func(number, version int64, flat []float32) {
+			_ = n.opponents.Put(number, version, n.unflatten(flat)) // it fails only if that function does
+		}
+	}
 	if err := run.OpenInferenceServer(n.spec, n.server, n.weights, log); err != nil {
 		return err
 	}
@@ -113,11 +124,15 @@ func (n *node) open(log hclog.Logger) (err error) {
 
 // publish passes weights from the learner on to the actors. In lockstep, that begins a round.
 func (n *node) publish(version int64, flat []float32) {
-	_ = n.weights.Publish(version, func(params []float32) error { // it fails only if this function does
+	_ = n.weights.Publish(version, n.unflatten(flat)) // it fails only if that function does
+	n.parts.Ring.Begin(version)
+}
+
+func (n *node) unflatten(flat []float32) func(params []float32) error {
+	return func(params []float32) error {
 		n.parts.Flattener.Unflatten(params, flat)
 		return nil
-	})
-	n.parts.Ring.Begin(version)
+	}
 }
 
 // startActors comes once there are weights, and does nothing if the actors run already. assigned is their envs, if
@@ -141,6 +156,7 @@ func (n *node) startActors(ctx context.Context, assigned []*pb.Vector) {
 			Budget:       n.plan.Budget(),
 			Ring:         n.parts.Ring,
 			Weights:      n.weights,
+			Opponents:    n.opponents,
 			Server:       n.server,
 			ServerReader: n.weights.Reader(n.spec.InferenceReader()),
 			Log:          log,
@@ -174,7 +190,7 @@ func (n *node) close() error {
 	if n.weights != nil {
 		err = errors.Join(err, n.parts.Ring.Audit(), n.weights.Close())
 	}
-	return errors.Join(err, n.parts.Ring.Close(), n.arena.Close())
+	return errors.Join(err, n.opponents.Close(), n.parts.Ring.Close(), n.arena.Close())
 }
 
 // sleep waits for so long, and reports whether ctx is still alive.

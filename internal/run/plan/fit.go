@@ -32,7 +32,7 @@ func economize(spec *run.Spec, values config.Values) *run.Spec {
 	if !ok {
 		return spec
 	}
-	smaller, err := run.Resolve(c, spec.Env.RawSpec, spec.Host)
+	smaller, err := run.Resolve(c, spec.Env.Tasks, spec.Host)
 	if err != nil {
 		return spec
 	}

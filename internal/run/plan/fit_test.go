@@ -14,7 +14,7 @@ func TestDefaultsGiveWayToTheMemoryLimit(t *testing.T) {
 	resolve := func(overrides ...string) *run.Spec {
 		c, err := config.Load(config.Source{Text: []byte("steps = 1e5\n" + `env "cartpole" {}`)}, overrides)
 		testkit.Must(t, err)
-		spec, err := run.Resolve(c, testkit.FlatSpec(1000, 2), runtest.Host(2))
+		spec, err := run.Resolve(c, []run.Task{{Raw: testkit.FlatSpec(1000, 2)}}, runtest.Host(2))
 		testkit.Must(t, err)
 		return spec
 	}

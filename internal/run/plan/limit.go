@@ -12,6 +12,7 @@ import (
 	"github.com/impala/impala/internal/envkit/family"
 	"github.com/impala/impala/internal/proc/guard"
 	"github.com/impala/impala/internal/proc/host"
+	"github.com/impala/impala/internal/run"
 )
 
 // LargeLag is the policy lag, in updates, above which a plan and a run warn.
@@ -65,15 +66,27 @@ func (p *Plan) checkRoom() error {
 	learners := max(p.Learners, 1)
 	own := host.ProcessThreads + p.spec.Learner.Device.Threads + 1
 	ofActor := host.ProcessThreads
-	if several, ok := p.spec.Config.Env.Settings.(family.Multiprocess); ok {
-		for _, instances := range p.spec.EnvVectors() {
+	p.eachEnv(p.spec.Config.Env, func(settings envs.Config, _, instances int) {
+		if several, ok := settings.(family.Multiprocess); ok {
 			ofActor += several.Threads(instances)
 		}
-	}
+	})
 	return host.CheckRoom(host.Room{
 		OwnThreads: own, OtherThreads: (learners-1)*own + p.actors*ofActor,
 		Bytes: (p.Roles.Learner+p.Roles.Shared-programBytes)/learners + heapArenaBytes,
 	})
+}
+
+// eachEnv visits each env that the first actor opens: one for each task in each of its vectors.
+func (p *Plan) eachEnv(env config.Env, visit func(settings envs.Config, task, instances int)) {
+	settings := env.Tasks()
+	for _, vector := range (run.EnvRange{}).Split(p.spec.EnvVectors()) {
+		for task, instances := range p.spec.Env.Instances(vector) {
+			if len(instances) > 0 {
+				visit(settings[task].Settings, task, len(instances))
+			}
+		}
+	}
 }
 
 func (p *Plan) limit() host.Limit { return host.Limit{Bytes: p.LimitBytes, Source: p.LimitSource} }
@@ -119,6 +132,9 @@ func (p *Plan) Warnings() (warnings []string) {
 	case p.HostBytes > here.Usable():
 		warnings = append(warnings, fmt.Sprintf("it leaves only %s of the machine's memory to the system and to other programs", arena.Size(here.Bytes-p.HostBytes)))
 	}
+	if s := p.spec; !s.Schedule.AssignsEnvs() && !s.Config.ScheduleRequest().IsEven(s.Actors.Envs()) {
+		warnings = append(warnings, fmt.Sprintf("%d envs give some of the %d tasks a larger share than others; change actors.count or actors.envs", s.Actors.Envs(), len(s.Env.Tasks)))
+	}
 	if p.PolicyLag > LargeLag {
 		warnings = append(warnings, fmt.Sprintf("a policy lag above %d updates can harm learning; raise learner.batch, or lower actors.envs or learner.queue", LargeLag))
 	}
@@ -136,20 +152,20 @@ func (p *Plan) Budget() guard.Budget {
 }
 
 // SummedResidentBytes returns the most that the resident sets of the host's processes add up to. In that sum, by which
-// some schedulers go, a shared page counts once for each process that maps it. probed is the env's family,
-// which has been asked for its spec.
-func (p *Plan) SummedResidentBytes(probed envs.Config) int {
+// some schedulers go, a shared page counts once for each process that maps it. probed is the env block,
+// whose families have been asked for their specs.
+func (p *Plan) SummedResidentBytes(probed config.Env) int {
 	s := p.spec
 	learners := max(p.Learners, 1)
 	ofEachLearner := (p.Roles.Shared - programBytes) / learners
 	shared := arena.Product(learners+p.actors, programBytes+ofEachLearner)
 	workers := 0
-	for _, instances := range s.EnvVectors() {
-		if several, ok := probed.(family.Multiprocess); ok {
+	p.eachEnv(probed, func(settings envs.Config, task, instances int) {
+		if several, ok := settings.(family.Multiprocess); ok {
 			workers = arena.Sum(workers, several.ResidentBytes(instances))
 		} else if s.Env.Spec.Workers {
-			workers = arena.Sum(workers, s.Env.Bytes(instances), s.Env.Spec.LibraryBytes)
+			workers = arena.Sum(workers, s.Env.OfTask(task).Bytes(instances), s.Env.Spec.LibraryBytes)
 		}
-	}
+	})
 	return arena.Sum(p.Roles.Learner, p.Roles.Actors, shared, max(p.Roles.Workers, arena.Product(p.actors, workers)))
 }

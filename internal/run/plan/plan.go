@@ -101,7 +101,7 @@ func ForEachNode(learner *run.Spec, nodes, cpus int) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	node, err := run.Resolve(c, learner.Env.RawSpec, h)
+	node, err := run.Resolve(c, learner.Env.Tasks, h)
 	if err != nil {
 		return nil, err
 	}

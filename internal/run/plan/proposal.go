@@ -89,7 +89,7 @@ func (v variant) reduce(r reduction) (variant, bool) {
 	if err != nil {
 		return v, false
 	}
-	reduced, err := run.Resolve(c, spec.Env.RawSpec, spec.Host)
+	reduced, err := run.Resolve(c, spec.Env.Tasks, spec.Host)
 	if err != nil {
 		return v, false
 	}
@@ -121,6 +121,7 @@ func reductions(s *run.Spec) []reduction {
 		halveMicrobatch(s.Learner.SequenceSteps),
 		halveAbove(0, "learner.queue"),
 		halveAbove(1, "replay.slots"),
+		halveAbove(1, "selfplay.pool"),
 		halveAbove(1<<16, "exploration.lifetime_entries"),
 		halveAbove(1<<10, "exploration.episodic_entries"),
 	}

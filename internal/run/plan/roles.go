@@ -8,6 +8,7 @@ import (
 	"github.com/impala/impala/internal/base/arena"
 	"github.com/impala/impala/internal/cluster/bridge"
 	"github.com/impala/impala/internal/metrics/endpoint"
+	"github.com/impala/impala/internal/rollout/selfplay"
 	"github.com/impala/impala/internal/run"
 	"github.com/impala/impala/internal/run/protocol"
 	"github.com/impala/impala/shm"
@@ -149,6 +150,7 @@ func (p *Plan) addSharedMemory(slotSettings Settings) {
 	p.add(Item{Role: Shared, Label: "trajectory slots", Bytes: max(s.Ring.Bytes()-replayBytes, 1), Settings: slotSettings})
 	p.add(Item{Role: Shared, Label: "replay slots", Bytes: replayBytes, Settings: Settings{"replay.slots", "learner.unroll"}})
 	p.add(Item{Role: Shared, Label: "published weights", Bytes: weightsBytes, Settings: Settings{modelBlock}})
+	p.add(Item{Role: Shared, Label: "past policies", Bytes: selfplay.Bytes(s.Config.SelfPlay.Pool, s.Policy.Architecture.Len()), Settings: Settings{"selfplay.pool", modelBlock}})
 }
 
 // addActors adds the actors' processes, and the workers that their envs may have.
@@ -161,9 +163,9 @@ func (p *Plan) addActors() {
 	for _, envs := range s.EnvVectors() {
 		envBytes = arena.Sum(envBytes, s.Env.Bytes(envs))
 		if s.Inference != nil {
-			s.Policy.NewServedActor(a, run.EnvRange{Count: envs}, nil)
+			s.Policy.NewServedActor(a, run.EnvRange{Count: envs}, nil, nil)
 		} else {
-			s.Policy.NewActor(a, run.EnvRange{Count: envs})
+			s.Policy.NewActor(a, run.EnvRange{Count: envs}, nil)
 		}
 	}
 	for _, item := range a.Items() {

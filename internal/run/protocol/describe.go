@@ -14,10 +14,12 @@ import (
 func Describe(arch *network.Architecture, layout *trajectory.Layout) *pb.DescribeResponse {
 	action := layout.Action
 	m := &pb.DescribeResponse{
-		Unroll:  uint32(layout.T),
-		State:   uint32(layout.State),
-		Novelty: layout.Extras.Novelty,
-		Action:  &pb.ActionSpace{Choices: uint32s(action.Choices), Mask: action.Mask, Low: action.Low, High: action.High},
+		Unroll:    uint32(layout.T),
+		State:     uint32(layout.State),
+		Novelty:   layout.Extras.Novelty,
+		Tasks:     uint32(layout.Extras.Tasks),
+		Opponents: uint32(layout.Extras.Opponents),
+		Action:    &pb.ActionSpace{Choices: uint32s(action.Choices), Mask: action.Mask, Low: action.Low, High: action.High},
 	}
 	for _, f := range layout.Fields {
 		m.Observation = append(m.Observation, &pb.Field{
@@ -36,6 +38,8 @@ func Matches(learner *pb.DescribeResponse, arch *network.Architecture, layout *t
 		Unroll:      learner.GetUnroll(),
 		State:       learner.GetState(),
 		Novelty:     learner.GetNovelty(),
+		Tasks:       learner.GetTasks(),
+		Opponents:   learner.GetOpponents(),
 		Action:      learner.GetAction(),
 		Observation: learner.GetObservation(),
 		Tensors:     learner.GetTensors(),

@@ -42,11 +42,22 @@ func NewFlattener(a *arena.Arena, arch *network.Architecture, layout *trajectory
 	return &Flattener{dev: dev, params: dev.Borrow(arch.Len()), converter: network.NewLayoutConverter(a, dev, arch), tensors: tensors(arch)}
 }
 
+// Export passes one tensor of published weights to take, in chunks.
+func (f *Flattener) Export(t network.Tensor, params []float32, take func(values []float32) error) error {
+	f.dev.Lend(f.params, params)
+	return f.converter.Export(t, f.params, take)
+}
+
+// Import is the inverse of Export.
+func (f *Flattener) Import(t network.Tensor, params []float32, fill func(values []float32) error) error {
+	f.dev.Lend(f.params, params)
+	return f.converter.Import(t, f.params, fill)
+}
+
 // Flatten writes published weights in the protocol's order.
 func (f *Flattener) Flatten(flat, params []float32) {
-	f.dev.Lend(f.params, params)
 	for _, t := range f.tensors {
-		_ = f.converter.Export(t, f.params, func(values []float32) error { // the CPU does not fail
+		_ = f.Export(t, params, func(values []float32) error { // the CPU does not fail
 			flat = flat[copy(flat, values):]
 			return nil
 		})
@@ -55,9 +66,8 @@ func (f *Flattener) Flatten(flat, params []float32) {
 
 // Unflatten is the inverse of Flatten.
 func (f *Flattener) Unflatten(params, flat []float32) {
-	f.dev.Lend(f.params, params)
 	for _, t := range f.tensors {
-		_ = f.converter.Import(t, f.params, func(values []float32) error {
+		_ = f.Import(t, params, func(values []float32) error {
 			flat = flat[copy(values, flat):]
 			return nil
 		})

@@ -42,7 +42,7 @@ func Spec(t testing.TB, name string, overrides ...string) *run.Spec {
 // Atari resolves atari-throughput.hcl for two CPUs, with no need of the emulator.
 func Atari(t testing.TB, overrides ...string) *run.Spec {
 	t.Helper()
-	spec, err := run.Resolve(Config(t, "atari-throughput.hcl", overrides...), testkit.Atari, Host(2))
+	spec, err := run.Resolve(Config(t, "atari-throughput.hcl", overrides...), []run.Task{{Raw: testkit.Atari}}, Host(2))
 	testkit.Must(t, err)
 	return spec
 }

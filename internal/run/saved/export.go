@@ -2,6 +2,7 @@ package saved
 
 import (
 	"context"
+	"slices"
 
 	"github.com/hashicorp/go-hclog"
 
@@ -24,7 +25,7 @@ func Export(ctx context.Context, from Choice, dir string, overrides []string) (O
 	if err != nil {
 		return Origin{}, err
 	}
-	weights, err := readWeights(f, spec.Policy.Architecture)
+	weights, err := readWeights(f, spec)
 	if err != nil {
 		return Origin{}, err
 	}
@@ -43,28 +44,38 @@ func Export(ctx context.Context, from Choice, dir string, overrides []string) (O
 	return OriginOf(f)
 }
 
-func readWeights(f *checkpoint.File, arch *network.Architecture) (export.Weights, error) {
-	weights := export.Weights{}
+func readWeights(f *checkpoint.File, spec *run.Spec) (export.Weights, error) {
+	sources, err := taskSources(f, spec)
+	if err != nil {
+		return nil, err
+	}
+	arch, weights := spec.Policy.Architecture, export.Weights{}
 	for _, g := range Model(arch, device.Buffer{}) {
 		for _, t := range g.tensors {
 			weights[t.Name] = make([]float32, t.Len())
-			if err := f.Values(g.prefix + t.Name)(weights[t.Name]); err != nil {
-				return nil, err
+			read := tensorReader(f, g.prefix, t, arch, sources)
+			for output := range slices.Chunk(weights[t.Name], t.Len()/t.Shape[0]) {
+				if err := read(output); err != nil {
+					return nil, err
+				}
 			}
 		}
 	}
-	counters, err := CountersOf(f)
-	if counters.PopArt != nil && arch.Custom == nil {
-		unnormalizeValue(weights, counters.PopArt.Scale())
+	statistics, err := ReturnStatisticsOf(f, spec)
+	if arch.Custom == nil {
+		unnormalizeValues(weights, statistics)
 	}
 	return weights, err
 }
 
-// unnormalizeValue folds PopArt's scale into the value head, which then puts out values in the units of the rewards.
-func unnormalizeValue(weights export.Weights, scale popart.Scale) {
-	for i := range weights[network.ValueWeight] {
-		weights[network.ValueWeight][i] *= float32(scale.Std)
+// unnormalizeValues folds PopArt's scales into the value head, which then puts out values in the units of the rewards.
+func unnormalizeValues(weights export.Weights, statistics []popart.Statistics) {
+	for task, s := range statistics {
+		inputs := len(weights[network.ValueWeight]) / len(statistics)
+		for i := range inputs {
+			weights[network.ValueWeight][task*inputs+i] *= float32(s.Scale().Std)
+		}
+		bias := &weights[network.ValueBias][task]
+		*bias = float32(s.Scale().Unnormalize(float64(*bias)))
 	}
-	bias := weights[network.ValueBias]
-	bias[0] = float32(scale.Unnormalize(float64(bias[0])))
 }

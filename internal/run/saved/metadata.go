@@ -21,8 +21,28 @@ import (
 type Counters struct {
 	learner.Progress
 	metrics.History
-	// PopArt is nil unless the value head puts out normalised values.
-	PopArt *popart.Statistics `json:"popart,omitempty"`
+	// A value head that puts out normalised values has one of these: the second if the run has tasks.
+	PopArt      *popart.Statistics  `json:"popart,omitempty"`
+	TasksPopArt []popart.Statistics `json:"tasks_popart,omitempty"`
+}
+
+// NewCounters returns those of a run.
+func NewCounters(spec *run.Spec, l *learner.Learner, history metrics.History) Counters {
+	c := Counters{Progress: l.Progress, History: history}
+	if statistics := l.ReturnStatistics(); spec.Config.Model.Tasks > 0 {
+		c.TasksPopArt = statistics
+	} else if statistics != nil {
+		c.PopArt = &statistics[0]
+	}
+	return c
+}
+
+// ReturnStatistics returns PopArt's for each task, or nil.
+func (c Counters) ReturnStatistics() []popart.Statistics {
+	if c.PopArt != nil {
+		return []popart.Statistics{*c.PopArt}
+	}
+	return c.TasksPopArt
 }
 
 // Metadata returns what a checkpoint of a run holds beside its tensors.
@@ -68,7 +88,13 @@ func CheckCompatible(f *checkpoint.File, spec *run.Spec) error {
 	if err != nil {
 		return err
 	}
-	if difference := modelDifference(f, trained.Model, spec.Policy.Architecture); difference != "" {
+	settings := spec.Policy.Architecture.Settings
+	settings.Tasks = trained.Model.Tasks // They change only the width of the value head, which LoadModel adapts.
+	arch, err := network.NewArchitecture(spec.Env.Spec, settings)
+	if err != nil {
+		return err
+	}
+	if difference := modelDifference(f, trained.Model, arch); difference != "" {
 		return c.Problem("model", fmt.Sprintf("%s is of another model: %s", f.Path, difference))
 	}
 	return nil

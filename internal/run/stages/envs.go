@@ -31,7 +31,7 @@ type emulated interface {
 // Emulator returns the time of a step in the env's emulator with nothing around it, or 0 if it has none. It
 // measures for about so long.
 func (s *Stages) Emulator(ctx context.Context, d time.Duration) (time.Duration, error) {
-	if family, ok := s.spec.Config.Env.Settings.(emulated); ok {
+	if family, ok := s.spec.Config.Env.Tasks()[0].Settings.(emulated); ok && len(s.spec.Env.Tasks) == 1 {
 		return family.BareStep(ctx, d)
 	}
 	return 0, nil

@@ -67,7 +67,7 @@ func (s *Stages) playSample(ctx context.Context) (err error) {
 	if err := s.initialize(ctx, converter, params); err != nil {
 		return err
 	}
-	s.env, err = run.OpenEnvs(ctx, s.spec.Config.Env, s.spec.Env.RawSpec.Observation, s.envRange)
+	s.env, err = s.spec.Env.Open(ctx, s.spec.Config.Env.Tasks(), s.envRange)
 	if err != nil {
 		return err
 	}
@@ -85,7 +85,7 @@ func (s *Stages) initialize(ctx context.Context, converter *network.LayoutConver
 		return err
 	}
 	defer f.Close()
-	return saved.Load(f, converter, saved.Model(s.spec.Policy.Architecture, params))
+	return saved.LoadModel(f, converter, s.spec, params)
 }
 
 // Close ends the envs.
@@ -111,7 +111,7 @@ func (noopEnv) Close() error           { return nil }
 func (s *Stages) act(ctx context.Context, env envs.Env, meter Meter) (err error) {
 	a := arena.New()
 	defer func() { err = errors.Join(err, a.Close()) }()
-	actor := s.spec.Policy.NewActor(a, s.envRange)
+	actor := s.spec.Policy.NewActor(a, s.envRange, nil)
 	if a.Err() != nil {
 		return a.Err()
 	}

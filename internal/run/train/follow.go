@@ -120,7 +120,7 @@ func (f *follower) open() error {
 	if err := run.OpenDevice(f.spec, f.Device); err != nil {
 		return err
 	}
-	if err := f.openSharedMemory(); err != nil {
+	if err := errors.Join(f.openOpponents(), f.openSharedMemory()); err != nil {
 		return err
 	}
 	secret, err := join.NewSecret()
@@ -154,7 +154,7 @@ func (f *follower) run(ctx context.Context, stop func(error)) (err error) {
 	if err := f.leader.Assemble(f.Group, ready); err != nil {
 		return err
 	}
-	if err := f.Learner.Synchronize(); err != nil {
+	if err := f.synchronize(); err != nil {
 		return err
 	}
 	stopActors, err := f.startActing(ctx, stop, func(actors int) { f.restarts.Add(int64(actors)) })
@@ -167,7 +167,7 @@ func (f *follower) run(ctx context.Context, stop func(error)) (err error) {
 
 	afterUpdate := f.afterUpdate
 	for err == nil {
-		err = f.Learner.Learn(f.Ring, f.weights, afterUpdate)
+		err = f.Learner.Learn(f.Ring, &f.member, afterUpdate)
 	}
 	if errors.Is(err, learner.ErrDiverged) {
 		// The first learner must find that out for itself, or it would take this for a loss, and save.
@@ -181,7 +181,7 @@ func (f *follower) run(ctx context.Context, stop func(error)) (err error) {
 }
 
 func (f *follower) afterUpdate(u *learner.Update) {
-	f.leader.Report(metrics.NewDigest(f.Digest, u, int(f.restarts.Swap(0)), f.traffic()))
+	f.leader.Report(metrics.NewDigest(f.Digest, f.spec.Policy.Layout.Extras, u, int(f.restarts.Swap(0)), f.traffic()))
 	f.actOn(u.Progress.Updates)
 }
 

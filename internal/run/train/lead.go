@@ -53,7 +53,7 @@ func (s *session) openPort(ctx context.Context, fail func(error)) error {
 	if err != nil {
 		return err
 	}
-	if err := s.Learner.Synchronize(); err != nil {
+	if err := s.synchronize(); err != nil {
 		return err
 	}
 	s.bytesToSynchronize.Store(s.Group.Sent())

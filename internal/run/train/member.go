@@ -15,6 +15,7 @@ import (
 	"github.com/impala/impala/internal/cluster/group"
 	"github.com/impala/impala/internal/cluster/join"
 	"github.com/impala/impala/internal/cluster/rpc"
+	"github.com/impala/impala/internal/rollout/selfplay"
 	"github.com/impala/impala/internal/run"
 	"github.com/impala/impala/internal/run/actors"
 	"github.com/impala/impala/internal/run/inference"
@@ -30,7 +31,9 @@ type member struct {
 	plan      *plan.Plan
 	log       hclog.Logger
 
-	weights *shm.Weights
+	weights       *shm.Weights
+	opponents     *selfplay.Shared // nil without self-play
+	snapshotSteps int64            // when the newest of those was taken
 
 	// These are zero for a single learner with no cluster.listen.
 	listener net.Listener
@@ -111,7 +114,8 @@ func (m *member) ready() *group.Ready {
 // startActing publishes the first weights, starts the actors, and lets nodes in. The actors go on until stop is called,
 // whatever becomes of ctx. countRestarts hears of those here and on nodes.
 func (m *member) startActing(ctx context.Context, fail func(error), countRestarts func(actors int)) (stop func(), err error) {
-	if err := m.Learner.Publish(m.weights); err != nil {
+	m.beginSelfPlay()
+	if err := m.Learner.Publish(m); err != nil {
 		return nil, err
 	}
 	if err := m.serveNodes(countRestarts); err != nil {
@@ -124,6 +128,7 @@ func (m *member) startActing(ctx context.Context, fail func(error), countRestart
 		Budget:       m.plan.Budget(),
 		Ring:         m.Ring,
 		Weights:      m.weights,
+		Opponents:    m.opponents,
 		Server:       m.inference,
 		ServerReader: m.weights.Reader(m.spec.InferenceReader()),
 		Ending:       ctx.Done(),
@@ -195,7 +200,7 @@ func (m *member) close() (err error) {
 	if m.inference != nil {
 		err = errors.Join(err, m.inference.Close())
 	}
-	err = errors.Join(err, m.Device.Close(), m.Ring.Close())
+	err = errors.Join(err, m.Device.Close(), m.Ring.Close(), m.opponents.Close())
 	if m.weights != nil {
 		err = errors.Join(err, m.weights.Close())
 	}

@@ -48,6 +48,7 @@ func (s *session) secret() (join.Secret, error) {
 }
 
 func (s *session) beginFolder(unusable []checkpoint.Damage) error {
+	s.folder.HasTasks = s.spec.Config.Model.Tasks > 0
 	if err := s.folder.Begin(s.spec.HCL, s.savedSteps, unusable); err != nil {
 		return err
 	}

@@ -30,7 +30,7 @@ func TestARemedyIsOneThatTheHostHasRoomFor(t *testing.T) {
 	} {
 		loaded, err := config.Load(config.Source{Text: []byte(`env "cartpole" {}`)}, strings.Fields(c.overrides))
 		testkit.Must(t, err)
-		spec, err := run.Resolve(loaded, testkit.FlatSpec(4, 2), run.Host{CPUs: c.cpus})
+		spec, err := run.Resolve(loaded, []run.Task{{Raw: testkit.FlatSpec(4, 2)}}, run.Host{CPUs: c.cpus})
 		testkit.Must(t, err)
 		if got := remedies(spec)[c.part]; !strings.HasPrefix(got, c.want) {
 			t.Errorf("%+v gives %q", c, got)

@@ -43,6 +43,9 @@ func (s *session) restore() ([]checkpoint.Damage, error) {
 		Lifetime:   c.Exploration.Lifetime > 0,
 		ModelLoss:  s.spec.Policy.Architecture.HasModelLoss(),
 		TakesTurns: s.spec.Schedule.TakesTurns(),
+		Tasks:      s.spec.ReportedTasks(),
+		Agents:     s.spec.Env.Agents(),
+		Opponents:  c.SelfPlay.Pool,
 	})
 	unusableBest, err := s.restoreBest()
 	return append(damaged, unusableBest...), err
@@ -52,6 +55,9 @@ func (s *session) restore() ([]checkpoint.Damage, error) {
 func (s *session) resume(f *checkpoint.File) (saved.Counters, error) {
 	counters, err := saved.CountersOf(f)
 	if err != nil {
+		return counters, err
+	}
+	if err := saved.CheckTasks(f, s.spec); err != nil {
 		return counters, err
 	}
 	if err := saved.CheckCompatible(f, s.spec); err != nil {
@@ -77,14 +83,18 @@ func (s *session) resume(f *checkpoint.File) (saved.Counters, error) {
 	}
 	s.log.Info("resuming", "checkpoint", f.Path)
 	s.savedSteps = counters.Steps
-	return counters, errors.Join(s.loadModel(f, counters), saved.Load(f, s.Converter, moments))
+	return counters, errors.Join(s.loadModel(f), saved.Load(f, s.Converter, moments), s.loadOpponents(f))
 }
 
-func (s *session) loadModel(f *checkpoint.File, counters saved.Counters) error {
-	if err := saved.Load(f, s.Converter, s.model()); err != nil {
+func (s *session) loadModel(f *checkpoint.File) error {
+	statistics, err := saved.ReturnStatisticsOf(f, s.spec)
+	if err != nil {
 		return err
 	}
-	s.Learner.RestoreReturnStatistics(counters.PopArt)
+	if err := saved.LoadModel(f, s.Converter, s.spec, s.Learner.Params()); err != nil {
+		return err
+	}
+	s.Learner.RestoreReturnStatistics(statistics)
 	return nil
 }
 
@@ -116,7 +126,7 @@ func (s *session) initialize() (inheritedSteps int64, err error) {
 		return 0, err
 	}
 	s.log.Info("starting from the weights of another run", "checkpoint", f.Path)
-	return source.Inherited + source.Steps, s.loadModel(f, source)
+	return source.Inherited + source.Steps, s.loadModel(f)
 }
 
 // checkInitFrom refuses an init_from that a run in dir would need and could not use. The folder need not exist.

@@ -3,6 +3,7 @@ package train
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/impala/impala/internal/metrics"
 	"github.com/impala/impala/internal/nn/device"
@@ -23,13 +24,13 @@ func (s *session) snapshot() (snapshot, error) {
 	if err := s.Learner.Verify(); err != nil {
 		return snapshot{}, err
 	}
-	counters := saved.Counters{Progress: s.Learner.Progress, History: s.recorder.History(), PopArt: s.Learner.ReturnStatistics()}
+	counters := saved.NewCounters(s.spec, s.Learner, s.recorder.History())
 	metadata, err := saved.Metadata(s.spec, counters)
 	if err != nil {
 		return snapshot{}, err
 	}
 	tensors := saved.Tensors(s.Converter, append(s.model(), s.moments()...))
-	return snapshot{counters: counters, metadata: metadata, tensors: append(tensors, saved.Counts(s.Learner.Bonus)...)}, nil
+	return snapshot{counters: counters, metadata: metadata, tensors: slices.Concat(tensors, saved.Counts(s.Learner.Bonus), s.opponentTensors())}, nil
 }
 
 func (s *session) model() []saved.Group {

@@ -45,7 +45,7 @@ func (s *session) learn() (metrics.Status, error) {
 	afterUpdate := s.afterUpdate
 	lastSave := time.Now()
 	for {
-		if err := s.Learner.Learn(s.Ring, s.weights, afterUpdate); err != nil {
+		if err := s.Learner.Learn(s.Ring, &s.member, afterUpdate); err != nil {
 			return metrics.Failed, err
 		}
 		if status := s.finished(); status != "" {
@@ -72,6 +72,7 @@ func (s *session) afterUpdate(u *learner.Update) {
 		others = s.Leader.Reports()
 	}
 	s.recorder.Observe(u, others...)
+	s.recorder.RateOpponents(s.snapshots())
 	if s.options.Observe != nil {
 		s.options.Observe(u)
 	}
@@ -159,6 +160,7 @@ func (s *session) start(ctx context.Context, fail func(error)) (stopActors func(
 		return nil, err
 	}
 	stopActors, err = s.startActing(ctx, fail, s.recorder.CountRestarts)
+	s.recorder.RateOpponents(s.snapshots())
 	if err == nil && s.Server != nil {
 		s.log.Info("nodes can join with `impala actor --join FILE`", "file", s.folder.JoinPath(), "address", s.joinFile.Address)
 	}

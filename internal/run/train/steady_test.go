@@ -31,9 +31,9 @@ func TestAWholeRoundOfPPOAllocatesNothing(t *testing.T) {
 	recorder.Attach(io.Discard, io.Discard)
 
 	envRange := run.EnvRange{Count: spec.Actors.EnvsEach, Seed: 1}
-	env, err := run.OpenEnvs(t.Context(), spec.Config.Env, spec.Env.RawSpec.Observation, envRange)
+	env, err := spec.Env.Open(t.Context(), spec.Config.Env.Tasks(), envRange)
 	testkit.Must(t, err)
-	actor := spec.Policy.NewActor(testkit.Arena(t), envRange)
+	actor := spec.Policy.NewActor(testkit.Arena(t), envRange, nil)
 	actorWeights := schedule.ActorWeights{Schedule: spec.Schedule, Reader: weights.Reader(0), Ring: producers[0]}
 	var acting sync.WaitGroup
 	defer acting.Wait()

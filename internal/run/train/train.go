@@ -96,6 +96,9 @@ func (s *session) train(ctx context.Context) (Result, error) {
 	if err := run.OpenDevice(s.spec, s.Device); err != nil {
 		return Result{}, err
 	}
+	if err := s.openOpponents(); err != nil {
+		return Result{}, err
+	}
 	unusable, err := s.restore()
 	if err != nil {
 		return Result{}, err

@@ -43,7 +43,7 @@ func TestThePlanIsWhatARunTakes(t *testing.T) {
 	learner, actors := testkit.Arena(t), testkit.Arena(t)
 	run.NewLearnerParts(learner, spec, cuda.GPU{})
 	for range spec.Actors.Count {
-		spec.Policy.NewActor(actors, run.EnvRange{Count: spec.Actors.EnvsEach})
+		spec.Policy.NewActor(actors, run.EnvRange{Count: spec.Actors.EnvsEach}, nil)
 	}
 	for _, item := range learner.Items() {
 		taken["learner: "+string(item.Label)] = item.Bytes

@@ -47,6 +47,9 @@ var ErrLost = errors.New("has been deleted or renamed during the run, or its " +
 
 // Folder is a run's folder, locked for this process.
 type Folder struct {
+	// HasTasks, which is set before Begin, gives episodes.csv a column for them.
+	HasTasks bool
+
 	Dir string
 	// Metrics, Episodes and Events are open for appending, after Begin.
 	Metrics, Episodes *os.File
@@ -165,7 +168,9 @@ func (f *Folder) Begin(config string, step int64, damaged []checkpoint.Damage) (
 	if err := f.beginEvents(step); err != nil {
 		return fmt.Errorf("write the events for TensorBoard: %w", err)
 	}
-	return errors.Join(f.rewind(metricsHistory, f.Metrics, step), f.rewind(episodesHistory, f.Episodes, step))
+	episodes := episodesHistory
+	episodes.header = metrics.EpisodesHeader(f.HasTasks)
+	return errors.Join(f.rewind(metricsHistory, f.Metrics, step), f.rewind(episodes, f.Episodes, step))
 }
 
 // WriteSummary writes summary.json.

@@ -30,7 +30,7 @@ type history struct {
 
 var (
 	metricsHistory  = history{name: metricsFile, stepOf: stepOfLine}
-	episodesHistory = history{name: episodesFile, header: metrics.EpisodesHeader, stepOf: stepOfRow}
+	episodesHistory = history{name: episodesFile, stepOf: stepOfRow}
 )
 
 // stepOfLine decodes only the step, since a long run has hundreds of megabytes of these.

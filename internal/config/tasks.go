@@ -1,0 +1,120 @@
+package config
+
+import (
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"unicode/utf8"
+
+	"github.com/impala/impala/internal/config/hclbind"
+)
+
+const maxTasks = 1024
+
+// taskName starts with nothing that a spreadsheet would take for a formula, and fits on a line.
+var taskName = regexp.MustCompile(`^[\pL\pN_][\pL\pM\pN\pP\pS ]{0,99}$`)
+
+// suite has, for each task's name, the attributes of the env block that the task overrides.
+type suite struct {
+	Tasks map[string]any `hcl:"tasks" feature:"env.tasks" omitzero:"true" none:"true"`
+}
+
+// Task is the env block as one of env.tasks has changed it.
+type Task struct {
+	Name string
+	Env
+}
+
+// Tasks returns the tasks in the order of their names. A block with none is its own only task, which has no name.
+func (e Env) Tasks() []Task {
+	if len(e.tasks) == 0 {
+		return []Task{{Env: e}}
+	}
+	return slices.Clone(e.tasks)
+}
+
+// TaskNames returns the keys of env.tasks, in order.
+func (e Env) TaskNames() (names []string) {
+	for _, task := range e.tasks {
+		names = append(names, task.Name)
+	}
+	return names
+}
+
+// decodeTasks leaves out a task that is None, so that an override can take one away.
+func (c *Config) decodeTasks(refuse refuseFunc) {
+	entries := c.Env.suite.Tasks
+	maps.DeleteFunc(entries, func(_ string, entry any) bool { return entry == nil })
+	if len(entries) == 0 {
+		c.Env.suite.Tasks = nil
+	}
+	if len(entries) > maxTasks {
+		refuse("env.tasks", fmt.Sprintf("there may be at most %d, not %d", maxTasks, len(entries)))
+		return
+	}
+	for _, name := range slices.Sorted(maps.Keys(entries)) {
+		members, isMap := entries[name].(map[string]any)
+		_, nests := members["tasks"]
+		task := Task{Name: name}
+		var problems []string
+		switch {
+		case !taskName.MatchString(name) || !utf8.ValidString(name):
+			problems = []string{"the name must have up to 100 printable characters, and start with a letter, a digit or _"}
+		case !isMap:
+			problems = []string{`the value must be a map of the block's attributes, such as { game = "pong" }`}
+		case nests:
+			problems = []string{"there cannot be further tasks"}
+		default:
+			problems = task.vary(&c.Env, members, c.origin.source.Name)
+			if task.Normalize != c.Env.Normalize {
+				problems = append(problems, "normalize is a part of the network, which all tasks share; give it outside env.tasks")
+			}
+		}
+		for _, problem := range problems {
+			refuse("env.tasks", fmt.Sprintf("in %q, %s", name, problem))
+		}
+		c.Env.tasks = append(c.Env.tasks, task)
+	}
+}
+
+func (t *Task) vary(base *Env, members map[string]any, file string) (problems []string) {
+	return t.block().Vary(base.block(), members, file)
+}
+
+// SettleTasks follows the probing of the tasks, in which a family may have completed its settings. It carries those over
+// to what is rendered: into the block where the tasks agree, so that an override there still reaches them, and otherwise
+// into each task's entry.
+func (e *Env) SettleTasks() error {
+	membersOf := func(t Task) map[string]any { return e.suite.Tasks[t.Name].(map[string]any) }
+	own := make([][]hclbind.Setting, len(e.tasks))
+	for t := range e.tasks {
+		own[t] = e.tasks[t].block().List()
+	}
+	for i, common := range e.block().List() {
+		var inherited []hclbind.Setting
+		for t, task := range e.tasks {
+			if _, overrides := membersOf(task)[common.Name]; !overrides {
+				inherited = append(inherited, own[t][i])
+			}
+		}
+		if len(inherited) > 0 && !slices.ContainsFunc(inherited, func(s hclbind.Setting) bool { return !s.Equal(inherited[0]) }) {
+			common.Value.Set(inherited[0].Value)
+		}
+	}
+	for t, task := range e.tasks {
+		var rendered Task
+		rendered.vary(e, membersOf(task), "") // decodeTasks has found no problem
+		for i, setting := range rendered.block().List() {
+			if setting.Equal(own[t][i]) {
+				continue
+			}
+			member, err := own[t][i].Member()
+			if err != nil {
+				return err
+			}
+			membersOf(task)[setting.Name] = member
+		}
+	}
+	return nil
+}
