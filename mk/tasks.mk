@@ -10,4 +10,4 @@ bench-tasks: build tools
 	PATH="$(CURDIR)/$(dir $(PYTHON)):$$PATH" $(PYTHON) bench/tasks/scales.py bin/impala $(TASK_SEEDS)
 
 bench-games: build tools
-	for seed in $(GAME_SEEDS); do $(PYTHON) bench/games/games.py bin/impala '$(GAMES_OUT)' $$seed $(NAMES) || exit; done
+	for seed in $(GAME_SEEDS); do $(PYTHON) bench/games/judge.py bin/impala '$(GAMES_OUT)' $$seed $(NAMES) || exit; done
