@@ -32,6 +32,8 @@ const NoOpponent = -1
 type Result struct {
 	Match
 	Return, Length, OpponentsReturn float64
+	// Played is false if a side had no agent that took part.
+	Played bool
 }
 
 // Points returns 1 if the present policy has earned more than its opponent, a half if as much, and otherwise 0.
@@ -120,6 +122,7 @@ func (g *games) result(game int, episodes []trajectory.Episode) Result {
 			r.OpponentsReturn += e.Return
 		}
 	}
+	r.Played = own > 0 && (others > 0 || r.Opponent == NoOpponent)
 	r.Return /= max(own, 1)
 	r.Length /= max(own, 1)
 	r.OpponentsReturn /= max(others, 1)

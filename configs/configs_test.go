@@ -14,6 +14,7 @@ import (
 	"github.com/impala/impala/configs"
 	"github.com/impala/impala/envs"
 	"github.com/impala/impala/internal/config"
+	"github.com/impala/impala/internal/config/hclbind"
 	"github.com/impala/impala/internal/envkit/preprocess"
 	"github.com/impala/impala/internal/testkit"
 )
@@ -89,6 +90,7 @@ func listed(text string) (names []string) {
 
 func TestTheReferenceListsEveryKeyAndNoOther(t *testing.T) {
 	keys := append(keysOf("", reflect.TypeFor[config.Config]()), keysOf("env.", reflect.TypeFor[preprocess.Options]())...)
+	keys = append(keys, "env.tasks")
 	for block := range reflect.TypeFor[config.Config]().Fields() {
 		if block.IsExported() && block.Type.Kind() == reflect.Struct {
 			keys = append(keys, keysOf(strings.ToLower(block.Name)+".", block.Type)...)
@@ -96,7 +98,7 @@ func TestTheReferenceListsEveryKeyAndNoOther(t *testing.T) {
 	}
 	pages := manual(t)
 	reference := listed(pages["docs/config.md"] + "\n" + section(pages["docs/environments.md"], "Options for any env"))
-	for _, page := range []string{"models.md", "exploration.md", "cluster.md", "learners.md", "algorithms.md"} {
+	for _, page := range []string{"models.md", "exploration.md", "cluster.md", "learners.md", "algorithms.md", "selfplay.md"} {
 		if !strings.Contains(pages["docs/config.md"], "]("+page) {
 			t.Errorf("docs/config.md does not lead to %s", page)
 		}
@@ -135,7 +137,10 @@ func TestEveryEnvHasASectionOrAPageWithAllItsKeys(t *testing.T) {
 			text = pages["docs/"+kind+".md"]
 		}
 		settings, _ := envs.Lookup(kind)
-		keys := keysOf("env.", reflect.TypeOf(settings).Elem())
+		ofKind := config.Keys(map[string]string{"env": kind})
+		keys := slices.DeleteFunc(keysOf("env.", reflect.TypeOf(settings).Elem()), func(key string) bool {
+			return !slices.ContainsFunc(ofKind, func(k hclbind.Key) bool { return k.Name == key })
+		})
 		for _, key := range keys {
 			if !strings.Contains(text, "`"+key+"`") {
 				t.Errorf("the manual of the env %s lacks %s", kind, key)

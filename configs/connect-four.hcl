@@ -3,10 +3,24 @@
 steps = 2e6
 
 env "pettingzoo" {
-  factory = "pettingzoo.classic.connect_four_v3:raw_env" # without the wrappers that check moves, as the mask allows only legal ones
+  factory = "pettingzoo.classic.connect_four_v3:raw_env" # with no wrappers that check the moves, as the mask allows only legal ones
 }
 
+# All of the run's past policies stay, so that weak moves are still answered.
 selfplay {
-  pool     = 32 # all of the run's past policies, so that weak moves are still answered
-  fraction = 0.5
+  pool = 32
+}
+
+model {
+  torso  = "mlp"
+  hidden = [256, 256]
+}
+
+algorithm "impala" {
+  entropy_cost = 0.02
+}
+
+learner {
+  unroll = 16
+  batch  = 32
 }

@@ -1,6 +1,6 @@
 # Three agents of MPE that learn to cover three landmarks, with one policy for all.
 
-steps = 2e6 # of all agents together
+steps = 1.5e6 # of all agents together
 
 env "pettingzoo" {
   factory = "mpe2.simple_spread_v4:parallel_env"

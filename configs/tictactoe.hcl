@@ -1,20 +1,21 @@
 # Tic-tac-toe from PettingZoo, learned by self-play. `impala eval DIR --opponent random --episodes 1000` shows how well.
 
-steps = 3e6
+steps = 2e6
 
 env "pettingzoo" {
-  factory = "pettingzoo.classic.tictactoe_v3:raw_env" # without the wrappers that check moves, as the mask allows only legal ones
+  factory = "pettingzoo.classic.tictactoe_v3:raw_env" # with no wrappers that check the moves, as the mask allows only legal ones
 }
 
+# All of the run's past policies stay, so that weak moves are still answered.
 selfplay {
-  pool     = 32 # all of the run's past policies, so that weak moves are still answered
-  fraction = 0.5
-}
-
-model {
-  hidden = [128, 128]
+  pool = 32
 }
 
 algorithm "impala" {
-  entropy_cost = 0.1
+  entropy_cost = 0.1 # or both sides would soon play one draw over and over
+}
+
+learner {
+  unroll = 16
+  batch  = 32
 }

@@ -1,4 +1,4 @@
-# The figures of docs/tasks.md and docs/agents.md. The games' runs stay in GAMES_OUT, and a second call goes on from them.
+# The figures of docs/tasks.md and docs/pettingzoo.md. The games' runs stay in GAMES_OUT, and a second call goes on from them.
 
 TASK_SEEDS ?= 1 2 3
 GAME_SEEDS ?= 1

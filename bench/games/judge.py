@@ -1,4 +1,4 @@
-"""Trains the shipped configs of games, and prints the figures of docs/agents.md.
+"""Trains the shipped configs of games, and prints the figures of docs/pettingzoo.md.
 
 Its arguments are the binary, a folder for the runs, a seed, and the configs' names.
 """

@@ -178,8 +178,8 @@ def describe_leaf(
 ) -> list[Description]:
     name, kind = ".".join(map(str, path)) or "observation", kind_of(space)
     field: Description = dict(name=name, source="observation", path=path, classes=0)
-    # A dropped Box stays, since a GIF may show it.
-    if name in settings["drop"] and kind != "Box":
+    # A dropped Box stays, since a GIF may show it. A game's agents may differ in one.
+    if name in settings["drop"] and (kind != "Box" or settings.get("is_game")):
         return [{**field, "kind": "dropped", "dtype": "int8", "shape": [1]}]
     if kind in TEXTS:
         tokens = min(settings["text_tokens"], getattr(space, "max_length", math.inf))

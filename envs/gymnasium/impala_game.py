@@ -54,6 +54,8 @@ class Seat(Begun):
 
     def take_turn(self, observation: Any, reward: Any, info: Any) -> None:
         self.write(observation, info)
+        if self.may_get_mask and mask_in(info) is not None:
+            self.warn_of_mask()
         if self.playing:
             self.report(CONTINUE, reward)
         else:

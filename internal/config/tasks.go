@@ -56,6 +56,7 @@ func (c *Config) decodeTasks(refuse refuseFunc) {
 	for _, name := range slices.Sorted(maps.Keys(entries)) {
 		members, isMap := entries[name].(map[string]any)
 		_, nests := members["tasks"]
+		_, normalizes := members["normalize"]
 		task := Task{Name: name}
 		var problems []string
 		switch {
@@ -67,7 +68,7 @@ func (c *Config) decodeTasks(refuse refuseFunc) {
 			problems = []string{"there cannot be further tasks"}
 		default:
 			problems = task.vary(&c.Env, members, c.origin.source.Name)
-			if task.Normalize != c.Env.Normalize {
+			if _, isOption := c.choosable("env.normalize"); normalizes && isOption {
 				problems = append(problems, "normalize is a part of the network, which all tasks share; give it outside env.tasks")
 			}
 		}
@@ -89,6 +90,7 @@ func (e *Env) SettleTasks() error {
 	membersOf := func(t Task) map[string]any { return e.suite.Tasks[t.Name].(map[string]any) }
 	own := make([][]hclbind.Setting, len(e.tasks))
 	for t := range e.tasks {
+		e.tasks[t].Normalize = e.Normalize // which may have been chosen since
 		own[t] = e.tasks[t].block().List()
 	}
 	for i, common := range e.block().List() {

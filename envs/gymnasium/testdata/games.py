@@ -122,3 +122,14 @@ class Crowd(Melee):
     def __init__(self):
         super().__init__()
         del self.possible_agents
+
+
+class Haunted(Melee):
+    """Three agents lose 1 in each of three steps, and the fourth never comes."""
+
+    def step(self, actions):
+        self.moves += 1
+        self.agents = [] if self.moves == 3 else self.agents
+        observations, infos = ({a: of(a) for a in actions} for of in (self.observe, self.info))
+        over = dict.fromkeys(actions, not self.agents)
+        return observations, dict.fromkeys(actions, -1), over, dict.fromkeys(actions, False), infos

@@ -51,7 +51,7 @@ func (g *GIF) Add(picture image.Image, d time.Duration) error {
 		g.begin(size)
 	}
 	if first := g.next.Rect.Size(); size != first {
-		return fmt.Errorf("a picture has %d x %d pixels, but the first had %d x %d", size.X, size.Y, first.X, first.Y)
+		return fmt.Errorf("%w: a picture has %d x %d pixels, but the first had %d x %d", ErrOtherSize, size.X, size.Y, first.X, first.Y)
 	}
 	draw.Draw(g.next, g.next.Rect, picture, picture.Bounds().Min, draw.Src)
 	return g.Hold(d)

@@ -20,6 +20,9 @@ const pause = 500 * time.Millisecond
 // ErrNoPicture is the cause of an env that cannot be recorded.
 var ErrNoPicture = errors.New("cannot be drawn")
 
+// ErrOtherSize is the cause of a picture that does not fit its GIF.
+var ErrOtherSize = errors.New("a GIF has one size")
+
 // Record returns a family whose envs, of one instance or game each, add their first episode to a GIF. fields are the
 // family's own observation, which is recorded if the env is no Drawer.
 func Record(c envs.Config, fields []envs.Field, to *GIF) envs.Config {

@@ -49,13 +49,13 @@ func (Async) MicrobatchThreads(threads int) int { return max(threads, 4) }
 func (Async) Actors(r Request, cpus int) Actors {
 	maxEnvs := maxBatchesOfEnvs * r.FreshTrajectories
 	count := r.Actors.Or(max(1, min(cpus, maxEnvs/r.EnvsEach.Or(r.agents()))))
-	return r.fit(Actors{Count: count, EnvsEach: r.EnvsEach.Or(envsEach(r, maxEnvs, count))}, 1)
+	return r.fit(Actors{Count: count, EnvsEach: r.EnvsEach.Or(envsEach(r, maxEnvs, count))})
 }
 
 // ShareActors keeps about the host's number of envs, and with it the policy lag.
 func (Async) ShareActors(share Request, host Actors, learners int) Actors {
 	count := arena.CeilDiv(host.Count, learners)
-	return share.fit(Actors{Count: count, EnvsEach: arena.CeilDiv(host.Envs(), learners*count)}, 1)
+	return share.fit(Actors{Count: count, EnvsEach: arena.CeilDiv(host.Envs(), learners*count)})
 }
 
 // NodeActors gives each CPU an actor. The envs of all nodes add up in the policy lag, so a node's actors share one
@@ -66,7 +66,7 @@ func (Async) NodeActors(r Request, cpus, _ int) Actors {
 		count = max(1, min(cpus, maxBatchesOfEnvs*r.FreshTrajectories/r.EnvsEach.Value))
 	}
 	count = r.Actors.Or(count)
-	return r.fit(Actors{Count: count, EnvsEach: r.EnvsEach.Or(envsEach(r, r.FreshTrajectories, count))}, 1)
+	return r.fit(Actors{Count: count, EnvsEach: r.EnvsEach.Or(envsEach(r, r.FreshTrajectories, count))})
 }
 
 // envsEach shares some envs between the actors, none of which gets more than half a batch.

@@ -61,7 +61,8 @@ func (l Lockstep) checkWithNodes(r Request, a Actors) *Refusal {
 	return refuse("learner.batch", mustBeMultiple, batch, a.EnvsEach)
 }
 
-// FitRound keeps the number of vectors, as far as the user has chosen it.
+// FitRound changes only a batch that could not be played, since the batch decides what is learned. It keeps the number of
+// vectors, as far as the user has chosen it.
 func (Lockstep) FitRound(r Request, learners int) (batch, envsEach int) {
 	vectors := 1
 	switch {
@@ -74,7 +75,7 @@ func (Lockstep) FitRound(r Request, learners int) (batch, envsEach int) {
 	case r.Actors.Given:
 		vectors = r.Actors.Value
 	}
-	fitted := r.fit(Actors{Count: vectors, EnvsEach: r.BatchTrajectories / vectors}, learners)
+	fitted := r.cover(Actors{Count: vectors, EnvsEach: r.BatchTrajectories / vectors}, learners)
 	return fitted.Envs(), fitted.EnvsEach
 }
 

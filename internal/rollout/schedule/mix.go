@@ -25,24 +25,26 @@ func (m Mix) Needs() string {
 	return strings.Join(needs, " and ")
 }
 
-// fit returns the actors with their envs rounded up to whole games, which so many learners can share, and which
-// are enough for every task. The tasks get equal shares, unless that would take over twice the envs.
-func (m Mix) fit(a Actors, learners int) Actors {
-	if m.Agents <= 1 {
-		learners = 1
-	}
-	count, tasks := max(a.Count, 1), max(m.Tasks, 1)
-	roundUp := func(games, divisor int) int {
-		for count*games%divisor != 0 || count*games%learners != 0 {
-			games++
-		}
-		return games
-	}
-	games := roundUp(max(arena.CeilDiv(a.EnvsEach, m.agents()), arena.CeilDiv(tasks, count)), 1)
-	if equal := roundUp(games, tasks); equal <= 2*games {
-		games = equal
+// cover returns the actors with their envs rounded up to whole games, which so many learners can share, and which
+// are enough for every task.
+func (m Mix) cover(a Actors, learners int) Actors {
+	count := max(a.Count, 1)
+	games := max(arena.CeilDiv(a.EnvsEach, m.agents()), arena.CeilDiv(m.Tasks, count))
+	for m.Agents > 1 && count*games%learners != 0 {
+		games++
 	}
 	return Actors{Count: a.Count, EnvsEach: games * m.agents()}
+}
+
+// fit is cover for one host. It also gives the tasks equal shares, unless that would take over twice the envs.
+func (m Mix) fit(a Actors) Actors {
+	a = m.cover(a, 1)
+	for each := a.EnvsEach; each <= 2*a.EnvsEach; each += m.agents() {
+		if m.IsEven(max(a.Count, 1) * each) {
+			return Actors{Count: a.Count, EnvsEach: each}
+		}
+	}
+	return a
 }
 
 // IsEven reports whether so many envs give every task the same share.

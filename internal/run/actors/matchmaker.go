@@ -48,7 +48,7 @@ func (m *matchmaker) Params(opponent int) []float32 {
 }
 
 func (m *matchmaker) Finished(_ int, r actor.Result, slot trajectory.Slot) {
-	if r.Opponent != actor.NoOpponent {
+	if r.Played && r.Opponent != actor.NoOpponent {
 		matches := &slot.Matches()[r.Opponent]
 		matches.Games++
 		matches.Points += float32(r.Points())

@@ -53,5 +53,5 @@ func (c *collector) Draw(game int, _ *rand.Rand) actor.Match {
 func (c *collector) Params(int) []float32 { return c.opponent }
 
 func (c *collector) Finished(game int, r actor.Result, _ trajectory.Slot) {
-	c.keep(game, episode{total: r.Return, length: r.Length, seat: r.Seat, points: r.Points()})
+	c.keep(game, episode{total: r.Return, length: r.Length, seat: r.Seat, points: r.Points(), unplayed: !r.Played})
 }

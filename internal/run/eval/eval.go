@@ -112,6 +112,10 @@ func evaluate(ctx context.Context, spec *run.Spec, f *checkpoint.File, o Options
 		if err != nil {
 			return Result{}, err
 		}
+		episodes = slices.DeleteFunc(episodes, func(e episode) bool { return e.unplayed })
+		if len(episodes) == 0 {
+			return Result{}, errors.New("in no game did both the policy and its opponent take part; raise --episodes")
+		}
 		played = append(played, episodes)
 	}
 	result := summarize(slices.Concat(played...))

@@ -33,7 +33,7 @@ func (p player) record(ctx context.Context, tasks []int, path string, episodes i
 			recording.task.Settings = video.Record(recording.task.Settings, observation, gif)
 			for env := range episodes {
 				played, err := recording.play(ctx, env, 1, 1)
-				if err != nil && task != tasks[0] {
+				if errors.Is(err, video.ErrOtherSize) && task != tasks[0] {
 					return fmt.Errorf("%w; --task records one task alone", err)
 				} else if err != nil {
 					return err

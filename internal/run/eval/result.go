@@ -46,6 +46,7 @@ type episode struct {
 	total, length float64
 	seat          int
 	points        float64 // against an opponent
+	unplayed      bool    // a side had no agent in the game, so it counts for nothing
 }
 
 // summarize gives the mean return its 95% confidence interval, from Student's t.

@@ -109,7 +109,7 @@ func TestTheRequestOfADeadActorIsForgotten(t *testing.T) {
 
 func TestARequestForNoSlotIsAnErrorThatNamesItsActor(t *testing.T) {
 	h := newHost(t)
-	h.client.mailbox.slots[1] = 99
+	h.client.mailbox.slots[1], *h.client.mailbox.count = 99, 2
 	h.client.mailbox.handToServer()
 	if err := <-h.serve(); !strings.Contains(fmt.Sprint(err), "actor 0 has asked for row 0 of slot 99") {
 		t.Errorf("got %v", err)

@@ -132,8 +132,12 @@ func (p *Plan) Warnings() (warnings []string) {
 	case p.HostBytes > here.Usable():
 		warnings = append(warnings, fmt.Sprintf("it leaves only %s of the machine's memory to the system and to other programs", arena.Size(here.Bytes-p.HostBytes)))
 	}
-	if s := p.spec; !s.Schedule.AssignsEnvs() && !s.Config.ScheduleRequest().IsEven(s.Actors.Envs()) {
-		warnings = append(warnings, fmt.Sprintf("%d envs give some of the %d tasks a larger share than others; change actors.count or actors.envs", s.Actors.Envs(), len(s.Env.Tasks)))
+	envs := p.spec.Actors.Envs()
+	if p.spec.Schedule.AssignsEnvs() {
+		envs = p.spec.Config.Learner.Batch
+	}
+	if !p.spec.Config.ScheduleRequest().IsEven(envs) {
+		warnings = append(warnings, fmt.Sprintf("%d envs give some of the %d tasks a larger share than others; change %s", envs, len(p.spec.Env.Tasks), p.spec.Schedule.EnvsSetting()))
 	}
 	if p.PolicyLag > LargeLag {
 		warnings = append(warnings, fmt.Sprintf("a policy lag above %d updates can harm learning; raise learner.batch, or lower actors.envs or learner.queue", LargeLag))
