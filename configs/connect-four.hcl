@@ -1,6 +1,6 @@
 # Connect Four from PettingZoo, learned by self-play. `impala eval DIR --opponent random --episodes 1000` shows how well.
 
-steps = 2e6
+steps = 1.5e6
 
 env "pettingzoo" {
   factory = "pettingzoo.classic.connect_four_v3:raw_env" # with no wrappers that check the moves, as the mask allows only legal ones
@@ -12,8 +12,9 @@ selfplay {
 }
 
 model {
-  torso  = "mlp"
-  hidden = [256, 256]
+  torso      = "mlp"
+  hidden     = [256, 256]
+  activation = "relu"
 }
 
 algorithm "impala" {
@@ -22,5 +23,15 @@ algorithm "impala" {
 
 learner {
   unroll = 16
-  batch  = 32
+  batch  = 64
+}
+
+# The game is slower than the learner, so each step is learned from four times.
+replay {
+  slots    = 1024
+  fraction = 0.75
+}
+
+actors {
+  envs = 16 # 8 games
 }
