@@ -13,6 +13,7 @@ func FuzzLoad(f *testing.F) {
 	f.Add("env \"room\" {}\nalgorithm \"ppo\" { epochs = 2 }\nlearner {\n  schedule = \"lockstep\"\n  batch = 12\n}\n", "model.hidden=[8,8]")
 	f.Add("env \"room\" {}\nmemory { limit = \"1.5GB\" }\nreplay { slots = 100 }\ncluster { listen = \":0\" }\n", "duration=1h30m")
 	f.Add("env \"maze\" { name = \"e\u0301\u212b⸙000041\" }\nmodel { hidden = [for n in [1, 2] : \"${n}\" * 8] }", "env.rewards.n\u0303=1e40")
+	f.Add("env \"maze\" {\n  tasks = { a = { name = \"b\", time_limit = 5 }, \"ö, p\" = {} }\n}\nselfplay {}\n", "env.tasks.c.resize=[8,8]")
 	f.Fuzz(func(t *testing.T, text, override string) {
 		c, err := Load(Source{Name: "fuzz.hcl", Text: []byte(text)}, []string{override})
 		if err != nil {
@@ -21,6 +22,7 @@ func FuzzLoad(f *testing.F) {
 			}
 			return
 		}
+		testkit.Must(t, c.Env.SettleTasks())
 		rendered, err := c.Render()
 		testkit.Must(t, err)
 		c, err = Load(Source{Name: "rendered.hcl", Text: []byte(rendered)}, nil)

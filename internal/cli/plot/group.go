@@ -54,7 +54,7 @@ func hyperparameters(written map[string]string) map[string]string {
 		settings["cluster.listen"] = "on" // Each seed has an address of its own.
 	}
 	for _, key := range []string{"env.game", "env.id", "env.factory"} {
-		if name := settings[key]; name != "" && name != `""` {
+		if name := settings[key]; name != "" && name != `""` && settings["env.tasks"] == "" { // A task may have another.
 			settings["env"] += " " + name
 		}
 		delete(settings, key)

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 	"testing"
 
@@ -103,6 +104,28 @@ func TestATrajectoryArrivesAsItWasPlayed(t *testing.T) {
 					t.Errorf("%v: the stack of row %d differs", layout.Fields, row)
 				}
 			}
+		}
+	}
+}
+
+func TestATaskAndItsMatchesArriveUnlessTheyCannotBe(t *testing.T) {
+	layout := mixed.With(trajectory.Extras{Tasks: 3, Opponents: 2})
+	for _, c := range []struct {
+		task    int32
+		matches trajectory.Matches
+		want    string
+	}{
+		{2, trajectory.Matches{Games: 3, Points: 1.5}, "<nil>"},
+		{3, trajectory.Matches{}, "there is no task 3"},
+		{-1, trajectory.Matches{}, "there is no task 2147483647"},
+		{0, trajectory.Matches{Games: 1, Points: 2}, "matches has 2 points from 1 games"},
+		{0, trajectory.Matches{Games: float32(math.NaN())}, "matches has 0 points from NaN games"},
+	} {
+		sent := played(layout, 1, false)
+		sent.Header().Task, sent.Matches()[1] = c.task, c.matches
+		got, _, err := receive(t, layout, marshal(t, encode(t, sent)))
+		if fmt.Sprint(err) != c.want || err == nil && (got.Task() != 2 || !slices.Equal(got.Matches(), sent.Matches())) {
+			t.Errorf("got the task %d, %v and %v; want %s", got.Task(), got.Matches(), err, c.want)
 		}
 	}
 }
