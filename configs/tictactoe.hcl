@@ -1,6 +1,6 @@
 # Tic-tac-toe from PettingZoo, learned by self-play. `impala eval DIR --opponent random --episodes 1000` shows how well.
 
-steps = 1.5e6
+steps = 2.5e6
 
 env "pettingzoo" {
   factory = "pettingzoo.classic.tictactoe_v3:raw_env" # with no wrappers that check the moves, as the mask allows only legal ones
@@ -18,7 +18,7 @@ model {
 }
 
 algorithm "impala" {
-  entropy_cost = 0.05 # or both sides would soon play one draw over and over
+  entropy_cost = 0.12 # or both sides would soon play one draw over and over
 }
 
 learner {
