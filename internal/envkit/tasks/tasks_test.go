@@ -80,7 +80,7 @@ func TestAMaskAllowsOnlyWhatATaskHasAndAllows(t *testing.T) {
 	b := newBatch(3, 7)
 	testkit.NoAllocations(t, func() error { return v.Step(b) })
 	const want = "[[[10] [1 1 0 0 0 1 1]] [[20] [1 1 1 1 1 0 0]] [[11] [0 1 0 0 1 0 0]]] [0 0 5] [0 2 0]"
-	if got := fmt.Sprint(b.Observations, b.Rewards, b.Outcomes); got != want {
+	if got := fmt.Sprintf("%d %v %d", b.Observations, b.Rewards, b.Outcomes); got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }
@@ -95,7 +95,7 @@ func TestATaskSitsOutWhileAnotherOnlyRestarts(t *testing.T) {
 		}
 	}), []int{0})
 	v.Add("single", scripted(func(b *envs.Batch) {
-		calls = append(calls, fmt.Sprint("single", b.Restart, b.Outcomes))
+		calls = append(calls, fmt.Sprintf("single%v %d", b.Restart, b.Outcomes))
 		b.Outcomes[0] = envs.Truncated
 	}), []int{1, 2})
 	b := newBatch(3, 0)
