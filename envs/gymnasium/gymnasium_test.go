@@ -222,7 +222,7 @@ func TestAnErrorNamesItsSetting(t *testing.T) {
 		`factory = "os:getcwd"`:                                `env.factory: it made the str .* which has no observation_space`,
 		`factory = "zoo:Graphs"`:                               `env.factory: the observation field "net" is a Graph space.* env.drop = \["net"\]`,
 		`factory = "zoo:Picky"`:                                `env.factory: the part "path" of an action is of a Sequence space`,
-		`factory = "zoo:Party"`:                                `env.factory: .* is a PettingZoo env`,
+		`factory = "zoo:Party"`:                                `env.factory: .* has several agents; write env "pettingzoo"`,
 		`factory = "vectors:of_fixed_size"`:                    `env.factory: .* is a vector env; set env.vector = true`,
 		`factory = "vectors:normalized"`:                       `env.vector: .*'num_envs'.* set it to true`,
 		"factory = \"vectors:of_fixed_size\"\nvector = true":   `env.factory: it made 3 instances for num_envs=1`,

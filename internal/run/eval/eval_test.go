@@ -48,7 +48,7 @@ func TestEvaluationDoesNotFavourShortEpisodes(t *testing.T) {
 	for more := true; more; {
 		more = c.collect([]int32{0, 1})
 	}
-	if got := fmt.Sprint(c.played); got != "[[{0 1 0 0} {0 1 0 0} {0 1 0 0}] [{0 4 0 0} {0 4 0 0}]]" {
+	if got := fmt.Sprint(c.played); got != "[[{0 1 0 0 false} {0 1 0 0 false} {0 1 0 0 false}] [{0 4 0 0 false} {0 4 0 0 false}]]" {
 		t.Errorf("got %s", got)
 	}
 }
