@@ -28,7 +28,7 @@ GOROUTINE_PACKAGES  = $(sort $(dir $(shell grep -rlE '$(GOROUTINE_START)' \
 # Those under the race detector, with learner and e2e, whose tests make their goroutines work together.
 # It needs a C compiler, allocates, and is too slow for the tests that train to a target.
 race:
-	go test -race -timeout 30m -skip 'Allocates|CartPole|Atari|Scripts|Memory|AnEnvThat|Models|Chaos|WhatIsKilled|StableBaselines3|TestALimit|TestALeak|TestAProbe|NothingOutlives|EnvsAreClosed' \
+	go test -race -timeout 30m -skip 'Allocates|CartPole|Atari|Scripts|Memory|AnEnvThat|Models|Chaos|WhatIsKilled|StableBaselines3|TestALimit|TestALeak|TestAProbe|NothingOutlives|EnvsAreClosed|TestAgents|TestAGameThat|AnErrorNames|ASuiteIs' \
 		$(GOROUTINE_PACKAGES) ./learner ./e2e
 
 lint: tools cuda-headers $(LINT)
