@@ -3,6 +3,7 @@ package python
 import (
 	"bytes"
 	"encoding/json"
+	"io"
 	"os"
 	"os/exec"
 	"reflect"
@@ -21,6 +22,7 @@ func FuzzReplies(f *testing.F) {
 	f.Add([]byte(`{}`), []byte("..--!"))
 	f.Add([]byte("!no such module"), []byte{})
 	f.Add([]byte(`{"actions": `), []byte{})
+	f.Add([]byte("-0"), []byte("0"))
 	ended, err := child.Start(exec.Command("true"), child.Options{})
 	testkit.Must(f, err)
 	testkit.Must(f, ended.Wait())
@@ -37,6 +39,9 @@ func FuzzReplies(f *testing.F) {
 	f.Fuzz(func(t *testing.T, handshake, answers []byte) {
 		var got, want any
 		err, errWant := having(t, handshake).readHandshake(&got), json.NewDecoder(bytes.NewReader(handshake)).Decode(&want)
+		if bytes.HasPrefix(handshake, []byte{closedMarker}) { // It is no minus sign, since a handshake is an object.
+			want, errWant = nil, io.EOF
+		}
 		if (err == nil) != (errWant == nil) || !reflect.DeepEqual(got, want) {
 			t.Errorf("got %v and %v, want %v and %v", got, err, want, errWant)
 		}
