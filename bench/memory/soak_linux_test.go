@@ -97,7 +97,8 @@ func TestAShortRunIsFlat(t *testing.T) {
 		t.Skip("the long runs take its place")
 	}
 	t.Parallel()
-	soak(t, 20*time.Millisecond, "cartpole.hcl", append(fastest, "steps=1e12", "duration=10s")...)
+	// Its memory takes about six seconds to settle, which must lie within the warm-up.
+	soak(t, 20*time.Millisecond, "cartpole.hcl", append(fastest, "steps=1e12", "duration=30s")...)
 }
 
 // soakLeaking holds a run whose simulators leak to its limit, and to a flat size between their replacements.
