@@ -100,7 +100,7 @@ func (g *games) observe(b *envs.Batch, slots []trajectory.Slot) {
 		}
 		for seat := range episodes {
 			episodes[seat].Return += float64(b.Rewards[first+seat])
-			if !b.Restart[first+seat] && hasNews(b.Outcomes[first+seat]) {
+			if !b.Restart[first+seat] && autoreset.HasObserved(b.Outcomes[first+seat]) {
 				episodes[seat].Length++
 			}
 		}

@@ -77,7 +77,7 @@ func (a *Actor) step(env envs.Env) error {
 		t := a.rows[i]
 		var next trajectory.Flags
 		switch outcome := b.Outcomes[i]; {
-		case !hasNews(outcome):
+		case !autoreset.HasObserved(outcome):
 			continue
 		case b.Restart[i]:
 			b.Rewards[i] = 0
@@ -110,9 +110,6 @@ func (a *Actor) step(env envs.Env) error {
 	return nil
 }
 
-// hasNews reports whether an env has written an observation.
-func hasNews(o envs.Outcome) bool { return o != autoreset.Away && o != autoreset.Waiting }
-
 // rescale maps an element of an action from [−1, 1] to its bounds, if it has both, and clips it to them.
 func rescale(v, low, high float32) float32 {
 	if -envs.Unbounded < low && high < envs.Unbounded {
@@ -139,7 +136,7 @@ func (a *Actor) observe(env envs.Env, ahead int) error {
 	a.games.observe(b, a.slots)
 	for field, f := range a.layout.Fields[:a.layout.EnvFields] {
 		for i, observation := range b.Observations {
-			if at, v := trajectory.FirstInvalid(observation[field], f); at >= 0 && hasNews(b.Outcomes[i]) {
+			if at, v := trajectory.FirstInvalid(observation[field], f); at >= 0 && autoreset.HasObserved(b.Outcomes[i]) {
 				return fmt.Errorf("env %d wrote %v to element %d of the observation field %q (%v)", a.firstEnv+i, v, at, f.Name, f)
 			}
 		}

@@ -18,8 +18,8 @@ type Policy struct {
 	Int8         bool // an actor quantizes the larger layers
 	Greedy       bool // an actor takes the likeliest action instead of sampling, as only an evaluation may ask
 	Agents       int  // of a game, or 0
-	// Opponents is the network of the other policies in a game. It is nil if there are none, or if they move at random.
-	Opponents *network.Architecture
+	// Rival is the network of another run that an evaluation plays against, if any.
+	Rival *network.Architecture
 }
 
 func resolvePolicy(c *config.Config, arch *network.Architecture, agents int) Policy {
@@ -29,17 +29,21 @@ func resolvePolicy(c *config.Config, arch *network.Architecture, agents int) Pol
 		Tasks:     c.Model.Tasks,
 		Opponents: c.SelfPlay.Pool,
 	}
-	p := Policy{
+	return Policy{
 		Architecture: arch,
 		Layout:       arch.Layout(c.Learner.Unroll).With(extras),
 		Exploration:  c.Exploration,
 		Int8:         c.Actors.Precision == config.Int8,
 		Agents:       agents,
 	}
-	if c.SelfPlay.Pool > 0 {
-		p.Opponents = arch
+}
+
+// opponents returns the network of the other policies in a game, or nil if there are none or they move at random.
+func (p Policy) opponents() *network.Architecture {
+	if p.Layout.Extras.Opponents > 0 {
+		return p.Architecture
 	}
-	return p
+	return p.Rival
 }
 
 // NewActor builds an actor for a range of envs, which runs the network itself. With no matchmaker the present policy
@@ -67,13 +71,13 @@ func (p Policy) actorOptions(r EnvRange, matchmaker actor.Matchmaker) actor.Opti
 		Greedy:       p.Greedy,
 		Agents:       p.Agents,
 		Matchmaker:   matchmaker,
-		Opponents:    p.Opponents,
+		Opponents:    p.opponents(),
 	}
 }
 
 // GraphBytes estimates the Go heap that a gorgonia model takes in an actor of so many envs. A built-in one takes none.
 func (p Policy) GraphBytes(envs int) (bytes int) {
-	for _, arch := range []*network.Architecture{p.Architecture, p.Opponents} {
+	for _, arch := range []*network.Architecture{p.Architecture, p.opponents()} {
 		if arch != nil {
 			bytes = arena.Sum(bytes, arch.HeapBytes(arch.InferenceRows(envs), false))
 		}

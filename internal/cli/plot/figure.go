@@ -14,6 +14,8 @@ import (
 	"github.com/hashicorp/go-hclog"
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
+
+	"github.com/impala/impala/internal/base/arena"
 )
 
 // These lengths lay out a figure, in points. The legend is below the panels, and is as high as it needs.
@@ -119,7 +121,7 @@ func detailPanels(runs []*run, groups []*group) (panels []panel) {
 	return panels
 }
 
-func (f *Figure) detailRows() int { return (len(f.details) + detailColumns - 1) / detailColumns }
+func (f *Figure) detailRows() int { return arena.CeilDiv(len(f.details), detailColumns) }
 
 func (f *Figure) detailsHeight() vg.Length { return vg.Length(f.detailRows()) * detailHeight }
 

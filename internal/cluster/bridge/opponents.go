@@ -21,7 +21,7 @@ func (n *nodeStream) sendOpponents(version int64) error {
 	}
 	count := n.opponents.Count(version)
 	for number := max(n.sentOpponents, count-int64(n.opponents.Places())); number < count; number++ {
-		s, ok := n.opponents.Buffer(int(number)%n.opponents.Buffers(), version)
+		s, ok := n.opponents.Snapshot(number, version)
 		if !ok {
 			continue
 		}

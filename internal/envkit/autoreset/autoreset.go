@@ -21,6 +21,9 @@ const (
 	NewGame
 )
 
+// HasObserved reports whether an instance with an outcome has written an observation.
+func HasObserved(o envs.Outcome) bool { return o != Away && o != Waiting }
+
 // NeedsRestart reports whether the step after an outcome asks for a restart.
 func NeedsRestart(o envs.Outcome) bool {
 	return o == envs.Truncated || o == TerminatedLate || o == TruncatedAndReset

@@ -55,12 +55,12 @@ func In(mem []byte, places, n int) *Pool {
 // Places returns how many past policies play at most.
 func (p *Pool) Places() int { return p.places }
 
-// Buffers returns how many snapshots it holds at most.
-func (p *Pool) Buffers() int { return len(p.buffers) }
+// bufferOf returns the index of the buffer that takes a snapshot.
+func (p *Pool) bufferOf(number int64) int { return int(number % int64(len(p.buffers))) }
 
 // Put has fill write a snapshot.
 func (p *Pool) Put(number, version int64, fill func(params []float32) error) error {
-	i := number % int64(len(p.buffers))
+	i := p.bufferOf(number)
 	p.stamps[i].count.Store(0)
 	if err := fill(p.buffers[i]); err != nil {
 		return err
@@ -77,8 +77,12 @@ func (p *Pool) Clear() {
 	}
 }
 
-// Buffer returns the snapshot in a buffer, if it has one that is no newer than a version.
-func (p *Pool) Buffer(i int, version int64) (_ Snapshot, ok bool) {
+// Snapshot returns the one with a number, or one that has taken its buffer since, if that is no newer than a version.
+func (p *Pool) Snapshot(number, version int64) (_ Snapshot, ok bool) {
+	return p.inBuffer(p.bufferOf(number), version)
+}
+
+func (p *Pool) inBuffer(i int, version int64) (_ Snapshot, ok bool) {
 	s := Snapshot{Number: p.stamps[i].count.Load() - 1, Version: p.stamps[i].version.Load(), Params: p.buffers[i]}
 	return s, s.Number >= 0 && s.Version <= version
 }
@@ -86,7 +90,7 @@ func (p *Pool) Buffer(i int, version int64) (_ Snapshot, ok bool) {
 // Count returns how many snapshots have been taken up to a version.
 func (p *Pool) Count(version int64) (count int64) {
 	for i := range p.buffers {
-		if s, ok := p.Buffer(i, version); ok {
+		if s, ok := p.inBuffer(i, version); ok {
 			count = max(count, s.Number+1)
 		}
 	}
@@ -94,7 +98,7 @@ func (p *Pool) Count(version int64) (count int64) {
 }
 
 // Params returns the weights of a snapshot that is still in the pool.
-func (p *Pool) Params(number int64) []float32 { return p.buffers[number%int64(len(p.buffers))] }
+func (p *Pool) Params(number int64) []float32 { return p.buffers[p.bufferOf(number)] }
 
 // At returns the number of the snapshot that has a place, of so many that have been taken. The place must have one.
 func (p *Pool) At(place int, count int64) int64 {

@@ -59,11 +59,7 @@ func (j Job) policy() (run.Policy, error) {
 	if err != nil {
 		return run.Policy{}, err
 	}
-	p := run.Policy{Architecture: arch, Layout: arch.Layout(j.UnrollSteps).With(j.Extras), Exploration: j.Exploration, Int8: j.Int8, Agents: j.Env.Agents()}
-	if j.SelfPlay.Pool > 0 {
-		p.Opponents = arch
-	}
-	return p, nil
+	return run.Policy{Architecture: arch, Layout: arch.Layout(j.UnrollSteps).With(j.Extras), Exploration: j.Exploration, Int8: j.Int8, Agents: j.Env.Agents()}, nil
 }
 
 // env decodes the spec's env block in the actor's process.

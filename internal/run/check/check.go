@@ -211,7 +211,7 @@ func (c *checker) play(ctx context.Context, duration time.Duration) error {
 
 func (c *checker) observe(instance int) error {
 	outcome := c.player.Outcomes[instance]
-	if outcome == autoreset.Waiting || outcome == autoreset.Away {
+	if !autoreset.HasObserved(outcome) {
 		return nil
 	}
 	for field, watcher := range c.watchers {

@@ -44,7 +44,7 @@ func (p *player) seatOpponent(ctx context.Context, a *arena.Arena, spec *run.Spe
 	if err != nil {
 		return fmt.Errorf("%s: %w", f.Path, err)
 	}
-	p.policy.Opponents = arch
+	p.policy.Rival = arch
 	if layout := arch.Layout(unrollSteps); layout.State > p.policy.Layout.State { // Each reads as much of a state as it has.
 		p.policy.Layout = layout.With(p.policy.Layout.Extras)
 	}

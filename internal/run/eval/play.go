@@ -40,7 +40,6 @@ func newPlayer(spec *run.Spec, weights run.LocalWeights, greedy bool) player {
 	policy.Layout = policy.Layout.WithUnroll(unrollSteps).With(trajectory.Extras{Novelty: policy.Layout.Extras.Novelty})
 	policy.Greedy = greedy
 	policy.Int8 = false // A score is that of the policy that was learned, and that an export has.
-	policy.Opponents = nil
 	return player{config: spec.Config, env: spec.Env, policy: policy, weights: weights, progress: &progress{}, seats: 1}
 }
 
