@@ -19,6 +19,7 @@ import (
 func trainCommand(display *progress.Display) *cobra.Command {
 	var flags configFlags
 	var options train.Options
+	var asJSON bool
 	cmd := &cobra.Command{
 		Use:   "train -c FILE",
 		Short: "Train a policy",
@@ -36,12 +37,19 @@ func trainCommand(display *progress.Display) *cobra.Command {
 				return err
 			}
 			watcher := display.Watcher(hclog.FromContext(ctx))
-			options.Begin = watcher.Begin
-			options.Watch = watcher.Show
+			options.Begin, options.Watch = watcher.Begin, watcher.Show
+			var events *eventStream
+			if asJSON {
+				events = newEventStream(out)
+				events.follow(&options)
+			}
 			defer display.ClearOnSuspend()()
 			defer context.AfterFunc(ctx, display.LogsOnly)() // a second Ctrl-C leaves no time to clear the screen
 			result, err := train.Train(ctx, spec, options)
 			display.LogsOnly()
+			if asJSON {
+				return errors.Join(err, events.end(result))
+			}
 			if result.Dir != "" {
 				var report bytes.Buffer
 				printResult(&report, result)
@@ -58,6 +66,8 @@ func trainCommand(display *progress.Display) *cobra.Command {
 	flags.register(cmd)
 	cmd.Flags().StringVar(&options.Out, "out", "", "the run's folder `DIR` (default: a new one under runs/)")
 	cmd.Flags().BoolVar(&options.Resume, "resume", false, "continue the run in --out, or start it if there is none")
+	cmd.Flags().Int64Var(&options.Until, "until", 0, "pause once the run has learned from `STEPS` in all; --resume goes on")
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print the folder, each line of metrics, each evaluation and the summary, as a line of JSON each")
 	return cmd
 }
 

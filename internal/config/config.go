@@ -39,6 +39,7 @@ type Config struct {
 	Cluster     Cluster
 	Checkpoint  Checkpoint
 	Metrics     Metrics
+	Population  Population
 
 	origin   origin
 	places   hclbind.Places
@@ -115,6 +116,6 @@ type Memory struct {
 
 // Checkpoint is the checkpoint block.
 type Checkpoint struct {
-	Every time.Duration `hcl:"every" role:"learner" range:"(0,]"`
-	Keep  int           `hcl:"keep" role:"learner" range:"[1,]"`
+	Every Period `hcl:"every" role:"learner"`
+	Keep  int    `hcl:"keep" role:"learner" range:"[1,]"`
 }

@@ -14,6 +14,8 @@ type (
 	Source = hclbind.Source
 	// Problems is the error for a config with mistakes.
 	Problems = hclbind.Problems
+	// Period is how often something is done, in steps or in time.
+	Period = hclbind.Period
 )
 
 // Load reads a config and then the overrides, each of the form KEY=VALUE. The result is the same on every host.
@@ -91,7 +93,7 @@ func (o origin) decodeAndCheck() (*Config, error) {
 // conflicts compares settings, so it waits until each is valid by itself. An invalid one keeps its default, which
 // might otherwise be blamed.
 func (c *Config) conflicts() Problems {
-	return c.problemsOf(c.checkLearners, c.checkSchedule, c.checkPPO, c.checkReplay, c.checkWeights, c.checkExploration)
+	return c.problemsOf(c.checkLearners, c.checkSchedule, c.checkPPO, c.checkReplay, c.checkWeights, c.checkExploration, c.checkPopulation)
 }
 
 func (o origin) decode() (*Config, error) {
@@ -125,6 +127,7 @@ func (c *Config) setDependentDefaults() {
 	c.Model.Normalize = c.Env.Normalize
 	c.Model.Tasks = len(c.Env.tasks)
 	c.setSelfPlayDefaults()
+	c.setPopulationDefaults()
 	if !c.Given("learner.batch") {
 		c.Learner.Batch = c.Schedule().DefaultBatch(c.ScheduleRequest())
 	}

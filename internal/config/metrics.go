@@ -6,13 +6,12 @@ import (
 	"net"
 	"strconv"
 	"strings"
-	"time"
 )
 
 // Metrics is the metrics block.
 type Metrics struct {
-	Every  time.Duration `hcl:"every" role:"learner" range:"(0,]"`
-	Listen string        `hcl:"listen" none:"true" role:"learner"` // for Prometheus and pprof; if it is empty, no port is opened
+	Every  Period `hcl:"every" role:"learner"`
+	Listen string `hcl:"listen" none:"true" role:"learner"` // for Prometheus and pprof; if it is empty, no port is opened
 }
 
 // Address returns Listen as a host and a port. The host is loopback unless one is named.

@@ -37,14 +37,19 @@ func (c *Config) leftToEachHost(s hclbind.Setting) bool {
 	return !c.Given(key) && (key == "actors.inference" || key == "actors.envs" && !c.Schedule().AssignsEnvs())
 }
 
-// render leaves out a setting with the tag omitzero:"true" while it is zero and not given. A checkpoint that does
-// not use it can then be read by a program that does not know it.
 func (c *Config) render(include func(hclbind.Setting) bool) (string, error) {
-	return c.schema().Render(func(s hclbind.Setting) bool {
-		hasValue := c.complete || c.Given(s.Key()) || s.Tag.Get("derived") == ""
-		unused := s.Tag.Get("omitzero") != "" && s.Value.IsZero() && !c.Given(s.Key())
-		return hasValue && !unused && include(s)
-	})
+	return c.schema().Render(func(s hclbind.Setting) bool { return c.isRendered(s) && include(s) })
+}
+
+// RenderJSON writes what Render does, for other tools to read.
+func (c *Config) RenderJSON() ([]byte, error) { return c.schema().RenderJSON(c.isRendered) }
+
+// isRendered is false of a setting with the tag omitzero:"true" while it is zero and not given. A checkpoint that does
+// not use it can then be read by a program that does not know it.
+func (c *Config) isRendered(s hclbind.Setting) bool {
+	hasValue := c.complete || c.Given(s.Key()) || s.Tag.Get("derived") == ""
+	unused := s.Tag.Get("omitzero") != "" && s.Value.IsZero() && !c.Given(s.Key())
+	return hasValue && !unused
 }
 
 // ID is a short digest of a rendered config.

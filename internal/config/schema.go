@@ -24,8 +24,8 @@ func defaults() *Config {
 		Actors:      Actors{Precision: Float32, Inference: Local, MaxRestarts: 10, Timeout: time.Minute, CloseTimeout: family.DefaultCloseTimeout},
 		Learner:     Learner{Count: 1, AllReduce: Auto, Unroll: 20, Batch: 32, Device: Auto, Precision: Float32, Schedule: schedule.AsyncName, Timeout: 2 * time.Minute},
 		Cluster:     Cluster{MaxNodes: 32, Weights: Float32, Timeout: 20 * time.Second, JoinTimeout: 10 * time.Minute},
-		Checkpoint:  Checkpoint{Every: 10 * time.Minute, Keep: 3},
-		Metrics:     Metrics{Every: 5 * time.Second},
+		Checkpoint:  Checkpoint{Every: Period{Time: 10 * time.Minute}, Keep: 3},
+		Metrics:     Metrics{Every: Period{Time: 5 * time.Second}},
 	}
 }
 
@@ -65,6 +65,7 @@ func (c *Config) schema() hclbind.Schema {
 			block("cluster", &c.Cluster),
 			block("checkpoint", &c.Checkpoint),
 			block("metrics", &c.Metrics),
+			{Name: "population", Settings: func() any { return &c.Population }, Present: &c.Population.present},
 		},
 	}
 }

@@ -4,6 +4,7 @@ import "time"
 
 // Outline is what a start of a run sets out to do, by which a watcher judges its lines.
 type Outline struct {
+	Folder       string
 	Steps        int64
 	Duration     time.Duration // of this start; 0 is no limit
 	Target       *float64

@@ -14,6 +14,7 @@ type Status string
 const (
 	Done        Status = "done" // its steps or its duration ran out
 	Target      Status = "target"
+	Paused      Status = "paused" // it has reached the steps of --until
 	Interrupted Status = "interrupted"
 	Failed      Status = "failed"
 )

@@ -72,6 +72,10 @@ func Resolve(c *config.Config, probed []Task, h Host) (*Spec, error) {
 	if err != nil {
 		return nil, err
 	}
+	s.JSON, err = complete.RenderJSON()
+	if err != nil {
+		return nil, err
+	}
 	s.HCL, err = complete.Render()
 	return s, err
 }

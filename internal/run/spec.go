@@ -21,6 +21,7 @@ import (
 type Spec struct {
 	Config *config.Config // complete
 	HCL    string         // Config as text, which the run's folder and its checkpoints keep
+	JSON   []byte         // the same, for other tools
 	Share  *config.Config // Config with this learner's part of the batch and of the host's actors
 	Host   Host
 

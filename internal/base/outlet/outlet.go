@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"fmt"
 	"io"
+	"math"
 	"sync"
 	"time"
 )
@@ -47,7 +48,7 @@ func (o *Outlet) Write(p []byte) (int, error) {
 	}
 	o.mu.Unlock()
 	if !stalled {
-		go o.drain()
+		go o.writePending()
 		select {
 		case <-progress:
 		case <-time.After(patience):
@@ -56,7 +57,7 @@ func (o *Outlet) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-func (o *Outlet) drain() {
+func (o *Outlet) writePending() {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	for len(o.pending) > 0 {
@@ -82,7 +83,12 @@ func (o *Outlet) Stalled() bool {
 }
 
 // Flush waits until all has been written, or the stream has taken nothing for a while.
-func (o *Outlet) Flush() {
+func (o *Outlet) Flush() { o.wait(flushTimeout) }
+
+// Drain waits until all has been written, however long that takes.
+func (o *Outlet) Drain() { o.wait(math.MaxInt64) }
+
+func (o *Outlet) wait(timeout time.Duration) {
 	for {
 		o.mu.Lock()
 		done, progress := len(o.pending) == 0, o.progress
@@ -92,7 +98,7 @@ func (o *Outlet) Flush() {
 		}
 		select {
 		case <-progress:
-		case <-time.After(flushTimeout):
+		case <-time.After(timeout):
 			return
 		}
 	}

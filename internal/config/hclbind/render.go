@@ -60,7 +60,7 @@ func render(body *hclwrite.Body, settings []Setting) error {
 
 func encode(v reflect.Value) (cty.Value, error) {
 	if unit, ok := units[v.Type()]; ok {
-		return cty.StringVal(unit.format(v.Int())), nil
+		return unit.encode(v), nil
 	}
 	t, err := gocty.ImpliedType(v.Interface())
 	if err != nil {

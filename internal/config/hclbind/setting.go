@@ -80,7 +80,10 @@ func (s Setting) set(a attribute) error {
 	}
 	decoded := reflect.New(s.Value.Type()).Elem()
 	if unit, ok := units[decoded.Type()]; ok {
-		err = unit.decode(value, decoded)
+		var amount any
+		if amount, err = unit.decode(value); err == nil {
+			decoded.Set(reflect.ValueOf(amount))
+		}
 	} else {
 		if decoded.CanInt() || decoded.CanUint() {
 			value = parseCount(value)

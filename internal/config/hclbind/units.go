@@ -16,29 +16,71 @@ import (
 // Bytes is an amount of memory.
 type Bytes int64
 
-// unit is a type of setting that is written as a string with a unit. A bare number is refused,
-// since nobody could tell what it counts.
+// Period is how often something is done: after so many steps or, if they are 0, after so much time.
+type Period struct {
+	Steps int64
+	Time  time.Duration
+}
+
+// unit is a type of setting whose value says what it counts.
 type unit struct {
 	description string
-	parse       func(text string) (int64, error)
-	format      func(n int64) string
+	decode      func(cty.Value) (any, error)
+	encode      func(reflect.Value) cty.Value
 }
 
 var units = map[reflect.Type]unit{
-	reflect.TypeFor[time.Duration](): {description: `a duration such as "90s", "10m" or "1h30m"`, parse: parseDuration, format: formatDuration},
-	reflect.TypeFor[Bytes]():         {description: `a size such as "512MiB" or "2GB"`, parse: ParseBytes, format: formatBytes},
+	reflect.TypeFor[time.Duration](): textUnit[time.Duration](`a duration such as "90s", "10m" or "1h30m"`, parseDuration, formatDuration),
+	reflect.TypeFor[Bytes]():         textUnit[Bytes](`a size such as "512MiB" or "2GB"`, ParseBytes, formatBytes),
+	reflect.TypeFor[Period](): {
+		description: `a number of steps such as 100000, or a duration such as "90s", that is above 0`,
+		decode:      decodePeriod,
+		encode:      encodePeriod,
+	},
 }
 
-func (u unit) decode(value cty.Value, into reflect.Value) error {
-	if value.IsNull() || value.Type() != cty.String {
-		return errors.New("not text")
+// textUnit is written as a string with a unit. A bare number is refused, since nobody could tell what it counts.
+func textUnit[T ~int64](description string, parse func(string) (int64, error), format func(int64) string) unit {
+	return unit{
+		description: description,
+		encode:      func(v reflect.Value) cty.Value { return cty.StringVal(format(v.Int())) },
+		decode: func(value cty.Value) (any, error) {
+			if value.IsNull() || value.Type() != cty.String {
+				return nil, errors.New("not text")
+			}
+			n, err := parse(value.AsString())
+			if err == nil && n < 0 {
+				err = errors.New("out of range")
+			}
+			return T(n), err
+		},
 	}
-	n, err := u.parse(value.AsString())
-	if err == nil && n < 0 {
+}
+
+// decodePeriod prefers a duration, so "10m" is minutes, and "10M" is steps.
+func decodePeriod(value cty.Value) (any, error) {
+	var p Period
+	if !value.IsNull() && value.Type() == cty.String {
+		if n, err := parseDuration(value.AsString()); err == nil && n > 0 {
+			return Period{Time: time.Duration(n)}, nil
+		}
+		if digits([]byte(value.AsString())) > maxDigits {
+			return nil, errors.New("out of range")
+		}
+	}
+	err := decode(parseCount(value), reflect.ValueOf(&p.Steps).Elem())
+	if err == nil && p.Steps <= 0 {
 		err = errors.New("out of range")
 	}
-	into.SetInt(n)
-	return err
+	return p, err
+}
+
+func encodePeriod(v reflect.Value) cty.Value {
+	p := v.Interface().(Period)
+	if p.Steps > 0 {
+		return cty.NumberIntVal(p.Steps)
+	}
+	return cty.StringVal(p.Time.String())
 }
 
 func parseDuration(text string) (int64, error) {

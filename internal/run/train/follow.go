@@ -187,7 +187,7 @@ func (f *follower) afterUpdate(u *learner.Update) {
 
 func (f *follower) warnOfShortages(ctx context.Context) {
 	warn := f.shortageWarner(f.joinPath)
-	for ticks := time.Tick(f.spec.Config.Metrics.Every); ; {
+	for ticks := time.Tick(reportEvery(f.spec.Config)); ; {
 		select {
 		case <-ticks:
 			warn()

@@ -49,7 +49,7 @@ func (s *session) secret() (join.Secret, error) {
 
 func (s *session) beginFolder(unusable []checkpoint.Damage) error {
 	s.folder.HasTasks = s.spec.Config.Model.Tasks > 0
-	if err := s.folder.Begin(s.spec.HCL, s.savedSteps, unusable); err != nil {
+	if err := s.folder.Begin(s.storedConfig(), s.savedSteps, unusable); err != nil {
 		return err
 	}
 	if s.spec.Config.Cluster.Listens() {
@@ -62,6 +62,9 @@ func (s *session) beginFolder(unusable []checkpoint.Damage) error {
 			s.log.Warn("the run has no checkpoint, so it starts afresh")
 		}
 		s.log.Info("set aside what this start replaces", "files", strings.Join(s.folder.Aside, ", "))
+	}
+	if s.folder.HasForeignConfig() {
+		s.log.Warn("the folder has a config.json that no run has written, so the config is only in config.hcl")
 	}
 	for name, lines := range s.folder.Damaged {
 		s.log.Warn("some lines are damaged, and are passed over", "file", name, "lines", lines)

@@ -1,8 +1,10 @@
 package train
 
 import (
+	"cmp"
 	"context"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
@@ -19,10 +21,12 @@ import (
 // watchEvery is how often the watcher is brought up to date between two lines of metrics.
 const watchEvery = 250 * time.Millisecond
 
+// reportEvery returns the time between two lines of metrics or, if steps decide those, between two looks at the host.
+func reportEvery(c *config.Config) time.Duration { return cmp.Or(c.Metrics.Every.Time, 2*time.Second) }
+
 // reporter passes a session's metrics to the folder, the watcher and Prometheus, and warns of what they show.
 type reporter struct {
 	spec    *run.Spec
-	every   time.Duration
 	planned guard.Roles
 
 	recorder       *metrics.Recorder
@@ -34,6 +38,9 @@ type reporter struct {
 	watch          func(line metrics.Line, recorded bool)
 	log            hclog.Logger
 
+	lines cadence // of the learner's goroutine
+
+	mu          sync.Mutex // over what follows, the watcher and the events
 	warnedOfLag bool
 	diagnosed   []diagnosis
 }
@@ -41,7 +48,7 @@ type reporter struct {
 func (s *session) newReporter() *reporter {
 	return &reporter{
 		spec:           s.spec,
-		every:          s.spec.Config.Metrics.Every,
+		lines:          newCadence(s.spec.Config.Metrics.Every, s.Learner.Progress.Steps),
 		planned:        s.plan.Roles,
 		recorder:       s.recorder,
 		traffic:        s.traffic,
@@ -56,8 +63,8 @@ func (s *session) newReporter() *reporter {
 
 // run records a line at each interval until ctx ends, and keeps the watcher up to date in between.
 func (r *reporter) run(ctx context.Context) error {
-	recordTicks := time.NewTicker(r.every)
-	defer recordTicks.Stop()
+	reportTicks := time.NewTicker(reportEvery(r.spec.Config))
+	defer reportTicks.Stop()
 	watchTicks := time.NewTicker(watchEvery)
 	defer watchTicks.Stop()
 	for {
@@ -65,20 +72,42 @@ func (r *reporter) run(ctx context.Context) error {
 		case <-ctx.Done():
 			return nil
 		case <-watchTicks.C:
-			line := r.recorder.Peek()
-			r.watch(line, false)
-			if line.Memory == nil && line.PolicyLag != nil { // learning has begun, and the first line may be far off
+			if line := r.peek(); line.Memory == nil && line.PolicyLag != nil { // learning has begun, and the first line may be far off
 				r.measureHost(ctx)
 			}
-		case <-recordTicks.C:
-			if _, err := r.record(ctx, false); err != nil {
-				return err
+		case <-reportTicks.C:
+			r.measureHost(ctx)
+			if !r.followsSteps() {
+				if _, err := r.record(false); err != nil {
+					return err
+				}
 			}
+			r.warnOfShortage()
 		}
 		if err := r.folder.Check(); err != nil {
 			return err
 		}
 	}
+}
+
+func (r *reporter) followsSteps() bool { return r.spec.Config.Metrics.Every.Steps > 0 }
+
+// recordIfDue follows each update, and allocates only if it records.
+func (r *reporter) recordIfDue(steps int64) error {
+	if !r.followsSteps() || !r.lines.due(steps) {
+		return nil
+	}
+	r.lines.done(steps)
+	_, err := r.record(false)
+	return err
+}
+
+func (r *reporter) peek() metrics.Line {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	line := r.recorder.Peek()
+	r.watch(line, false)
+	return line
 }
 
 // measureHost keeps the earlier memory if other learners on this host are leaving, as they do when ctx ends.
@@ -92,17 +121,15 @@ func (r *reporter) measureHost(ctx context.Context) {
 }
 
 // record writes a line, which may be the session's last.
-func (r *reporter) record(ctx context.Context, last bool) (metrics.Line, error) {
-	r.measureHost(ctx)
+func (r *reporter) record(last bool) (metrics.Line, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	line, err := r.recorder.Record(last)
 	if err == nil { // TensorBoard's events are never ahead of metrics.jsonl
 		err = r.folder.Events.Write(line)
 	}
 	r.metricsServer.Publish(line)
 	r.watch(line, true)
-	if !last {
-		r.warnOfShortage()
-	}
 	r.warnOfLag(line)
 	r.warnIfNotLearning(line)
 	return line, err
@@ -135,6 +162,7 @@ func (r *reporter) warnIfNotLearning(line metrics.Line) {
 func (s *session) outline() metrics.Outline {
 	c := s.spec.Config
 	return metrics.Outline{
+		Folder:       s.folder.Dir,
 		Steps:        c.Steps,
 		Duration:     c.Duration,
 		Target:       c.TargetReturn,

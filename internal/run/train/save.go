@@ -43,6 +43,10 @@ func (s *session) moments() []saved.Group {
 
 func (s *session) store() checkpoint.Store { return runfolder.Checkpoints(s.folder.Dir) }
 
+func (s *session) storedConfig() runfolder.Config {
+	return runfolder.Config{HCL: s.spec.HCL, JSON: s.spec.JSON}
+}
+
 // save writes a checkpoint, which also becomes the best if it is.
 func (s *session) save() error {
 	now, err := s.snapshot()
@@ -68,7 +72,7 @@ func (s *session) rescue() error {
 	if lost == nil {
 		return nil
 	}
-	replacement, err := s.folder.Replacement(s.spec.HCL)
+	replacement, err := s.folder.Replacement(s.storedConfig())
 	if err != nil {
 		return errors.Join(lost, err)
 	}

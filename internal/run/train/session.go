@@ -41,20 +41,24 @@ var errTimeUp = fmt.Errorf("%w: the duration has run out", group.ErrFinished)
 const signalWait = time.Second
 
 // learn is the learner's loop. With an error, the status is Failed.
-func (s *session) learn() (metrics.Status, error) {
+func (s *session) learn(reporter *reporter) (metrics.Status, error) {
 	afterUpdate := s.afterUpdate
-	lastSave := time.Now()
+	saves := newCadence(s.spec.Config.Checkpoint.Every, s.Learner.Progress.Steps)
 	for {
 		if err := s.Learner.Learn(s.Ring, &s.member, afterUpdate); err != nil {
 			return metrics.Failed, err
 		}
-		if status := s.finished(); status != "" {
+		if status := s.reasonToStop(); status != "" {
 			return status, nil
 		}
+		steps := s.Learner.Progress.Steps
+		if err := reporter.recordIfDue(steps); err != nil {
+			return metrics.Failed, err
+		}
 		var err error
-		if time.Since(lastSave) >= s.spec.Config.Checkpoint.Every {
+		if saves.due(steps) {
 			err = errors.Join(s.save(), s.Ring.Audit())
-			lastSave = time.Now()
+			saves.done(steps)
 		} else {
 			err = s.saveBestIfDue()
 		}
@@ -89,6 +93,15 @@ func (s *session) finished() metrics.Status {
 	return ""
 }
 
+// reasonToStop returns why this start is to learn no more, or an empty status.
+func (s *session) reasonToStop() metrics.Status {
+	status := s.finished()
+	if until := s.options.Until; status == "" && until > 0 && s.Learner.Progress.Steps >= until {
+		return metrics.Paused
+	}
+	return status
+}
+
 // run starts the actors, the server and the reports, learns until there is a reason to stop, and shuts down.
 func (s *session) run(outer context.Context) (metrics.Summary, error) {
 	ctx, stop := context.WithCancelCause(outer)
@@ -107,7 +120,7 @@ func (s *session) run(outer context.Context) (metrics.Summary, error) {
 	stopActors, cause := s.start(ctx, stop)
 	if cause == nil {
 		defer stopActors()
-		status, cause = s.learn()
+		status, cause = s.learn(reporter)
 	}
 	if wasStopped(cause) {
 		status, cause = whyStopped(learning, outer)
@@ -130,7 +143,8 @@ func (s *session) run(outer context.Context) (metrics.Summary, error) {
 	}
 	stop(cmp.Or(shutdownErr, group.ErrFinished))
 	reporting.Wait()
-	line, recordErr := reporter.record(ctx, true)
+	reporter.measureHost(ctx)
+	line, recordErr := reporter.record(true)
 	finished := shutdownErr == nil && (status == metrics.Done || status == metrics.Target)
 	if finished {
 		shutdownErr = s.folder.MarkFinished()

@@ -23,6 +23,8 @@ import (
 type Options struct {
 	Out    string // the run's folder; if it is empty, a new one under runs/
 	Resume bool
+	// Until, if not 0, pauses the run at the first update that reaches so many steps.
+	Until int64
 	// Begin, if not nil, is called when the folder is ready, and before Watch.
 	Begin func(metrics.Outline)
 	// Watch gets the metrics a few times a second, and each line of metrics.jsonl as it is recorded.
@@ -103,7 +105,7 @@ func (s *session) train(ctx context.Context) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	if status := s.finished(); status != "" {
+	if status := s.reasonToStop(); status != "" {
 		return s.confirmFinished(status)
 	}
 	if err := s.open(unusable); err != nil {
@@ -117,15 +119,19 @@ func (s *session) train(ctx context.Context) (Result, error) {
 	return s.result(summary), err
 }
 
-// confirmFinished completes the folder of a run that has nothing left to learn. It may have been killed just
+// confirmFinished completes the folder of a run that has nothing left to learn, at least until its pause. It may have been killed just
 // after its last save.
 func (s *session) confirmFinished(status metrics.Status) (Result, error) {
-	s.log.Info("the run has finished already", "folder", s.folder.Dir, "steps", s.Learner.Progress.Steps)
 	summary := metrics.Summary{Line: s.recorder.Peek(), Status: status}
 	var err error
 	if !s.folder.HasSummary() {
 		err = s.folder.WriteSummary(summary)
 	}
+	if status == metrics.Paused {
+		s.log.Info("the run has reached the steps of --until already", "folder", s.folder.Dir, "steps", summary.Steps)
+		return s.result(summary), err
+	}
+	s.log.Info("the run has finished already", "folder", s.folder.Dir, "steps", summary.Steps)
 	return s.result(summary), errors.Join(err, s.folder.MarkFinished())
 }
 

@@ -21,7 +21,7 @@ func start(t *testing.T, dir string, from int64, steps ...int64) *Folder {
 	f, err := Open(dir, true)
 	testkit.Must(t, err)
 	defer f.Close()
-	testkit.Must(t, f.Begin("", from, nil))
+	testkit.Must(t, f.Begin(Config{}, from, nil))
 	for i, step := range steps {
 		l := metrics.Line{UnixTime: 1.8e9 + float64(step) + float64(i)/8, Steps: step, StepsPerSecond: float64(from) / 7}
 		if step >= 200 {

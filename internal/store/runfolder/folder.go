@@ -26,6 +26,7 @@ import (
 
 const (
 	configFile     = "config.hcl"
+	configJSONFile = "config.json"
 	metricsFile    = "metrics.jsonl"
 	episodesFile   = "episodes.csv"
 	summaryFile    = "summary.json"
@@ -118,7 +119,7 @@ func (f *Folder) Check() error {
 }
 
 // Replacement opens a new folder beside one that is lost, with a config.
-func (f *Folder) Replacement(config string) (*Folder, error) {
+func (f *Folder) Replacement(config Config) (*Folder, error) {
 	lost, err := filepath.Abs(f.Dir)
 	if err != nil {
 		return nil, err
@@ -127,10 +128,14 @@ func (f *Folder) Replacement(config string) (*Folder, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := atomicfile.WriteBytes(filepath.Join(dir, configFile), []byte(config)); err != nil {
+	replacement, err := Open(dir, true)
+	if err != nil {
 		return nil, err
 	}
-	return Open(dir, true)
+	if err := replacement.writeConfig(config); err != nil {
+		return nil, errors.Join(err, replacement.Close())
+	}
+	return replacement, nil
 }
 
 func (f *Folder) path(name string) string { return filepath.Join(f.Dir, name) }
@@ -142,7 +147,7 @@ func Checkpoints(dir string) checkpoint.Store {
 
 // Begin readies the folder for training on from a step, or from the start if that is negative.
 // It sets aside the damaged checkpoints and whatever was recorded later, so steps only rise.
-func (f *Folder) Begin(config string, step int64, damaged []checkpoint.Damage) (err error) {
+func (f *Folder) Begin(config Config, step int64, damaged []checkpoint.Damage) (err error) {
 	for _, d := range damaged {
 		if err := f.setAside(d.Path); err != nil {
 			return err
@@ -151,13 +156,8 @@ func (f *Folder) Begin(config string, step int64, damaged []checkpoint.Damage) (
 	if err := f.setAside(f.path(summaryFile)); err != nil {
 		return err
 	}
-	if old, _ := os.ReadFile(f.path(configFile)); string(old) != config {
-		if err := f.setAside(f.path(configFile)); err != nil {
-			return err
-		}
-		if err := atomicfile.WriteBytes(f.path(configFile), []byte(config)); err != nil {
-			return err
-		}
+	if err := f.writeConfig(config); err != nil {
+		return err
 	}
 	if f.Metrics, err = f.openHistory(metricsHistory); err != nil {
 		return err

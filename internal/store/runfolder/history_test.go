@@ -24,7 +24,7 @@ func resumed(t testing.TB, name, text string, step int64) (kept, aside string, f
 	f, err := Open(dir, true)
 	testkit.Must(t, err)
 	defer f.Close()
-	testkit.Must(t, f.Begin("", step, nil))
+	testkit.Must(t, f.Begin(Config{}, step, nil))
 	after, err := os.ReadFile(filepath.Join(dir, name))
 	testkit.Must(t, err)
 	rest, _ := os.ReadFile(filepath.Join(dir, asideDir, "1-"+name))
@@ -70,7 +70,7 @@ func longRun(t testing.TB, lines int64, events bool) string {
 	f, err := Open(t.TempDir(), false)
 	testkit.Must(t, err)
 	defer f.Close()
-	testkit.Must(t, f.Begin("", -1, nil))
+	testkit.Must(t, f.Begin(Config{}, -1, nil))
 	file, mean := bufio.NewWriter(f.Metrics), new(1.0/3)
 	for step := range lines {
 		l := metrics.Line{Steps: step, ReturnMean: mean, LengthMean: mean, LearningRate: mean, ValueMean: mean, Entropy: mean, PolicyLoss: mean,
@@ -88,7 +88,7 @@ func resume(t testing.TB, dir string, step int64) (newEvents int) {
 	f, err := Open(dir, true)
 	testkit.Must(t, err)
 	defer f.Close()
-	testkit.Must(t, f.Begin("", step, nil))
+	testkit.Must(t, f.Begin(Config{}, step, nil))
 	written, err := os.ReadFile(f.events.Name())
 	testkit.Must(t, err)
 	tfevents.EachStep(bytes.NewReader(written), func(int64, int64) bool { newEvents++; return true })
