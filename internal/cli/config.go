@@ -17,6 +17,7 @@ import (
 	"github.com/impala/impala/internal/config"
 	"github.com/impala/impala/internal/envkit/python"
 	"github.com/impala/impala/internal/run"
+	"github.com/impala/impala/internal/run/driver"
 	"github.com/impala/impala/internal/run/plan"
 	"github.com/impala/impala/internal/run/saved"
 )
@@ -47,6 +48,11 @@ func registerOverrides(cmd *cobra.Command, overrides *[]string) {
 
 // source reads the config's text.
 func (f *configFlags) source(ctx context.Context) (config.Source, error) {
+	if given, err := driver.OwnSource(); err != nil {
+		return config.Source{}, err
+	} else if given != nil {
+		return *given, nil
+	}
 	f.path = python.ExpandHome(f.path) // a shell leaves --config=~/a.hcl as it is
 	text, err := readConfig(f.path)
 	if errors.Is(err, fs.ErrNotExist) {

@@ -44,6 +44,8 @@ type Options struct {
 	Keep bool
 	// Line, if not nil, gets each line that the child prints on either stream.
 	Line func(line string)
+	// Stdout, if not nil, is the child's standard output, which then reaches neither Line nor an ExitError.
+	Stdout *os.File
 }
 
 // Start starts cmd, whose standard streams must be unset.
@@ -55,6 +57,9 @@ func Start(cmd *exec.Cmd, o Options) (*Process, error) {
 	p := &Process{cmd: cmd, group: o.Group, stdin: stdin, output: &output{onLine: o.Line}, exited: make(chan struct{})}
 	cmd.Stdin = childStdin
 	cmd.Stdout = p.output
+	if o.Stdout != nil {
+		cmd.Stdout = o.Stdout
+	}
 	cmd.Stderr = p.output
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: o.Group}
 	dieWithParent(cmd.SysProcAttr, o.OutlivesParent)

@@ -3,14 +3,20 @@ package host
 import (
 	"cmp"
 	"math"
+	"os"
 	"runtime"
 	"strings"
 
 	"golang.org/x/sys/cpu"
 )
 
-// CPUs returns the number of CPUs that affinity and the cgroup's quota leave to this process.
-func CPUs() int { return usableCPUs("/", runtime.NumCPU()) }
+// CPUs returns the number of CPUs in this process's Share or else those that affinity and the cgroup's quota leave to it.
+func CPUs() int {
+	if share := ownShare(os.Getenv); share.CPUs > 0 {
+		return share.CPUs
+	}
+	return usableCPUs("/", runtime.NumCPU())
+}
 
 func usableCPUs(root string, affinity int) int {
 	usable := affinity

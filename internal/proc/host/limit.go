@@ -24,7 +24,7 @@ func (l Limit) Usable() int {
 	return l.Bytes
 }
 
-// MemoryLimit returns the least of the cgroup's limit, Slurm's and the machine's memory.
+// MemoryLimit returns the least of the cgroup's limit, Slurm's, this process's Share and the machine's memory.
 func MemoryLimit() Limit { return memoryLimit("/", os.Getenv, machineMemory()) }
 
 func memoryLimit(root string, getenv func(string) string, machine int) Limit {
@@ -35,6 +35,7 @@ func memoryLimit(root string, getenv func(string) string, machine int) Limit {
 		}
 	}
 	consider(machine, machineSource)
+	consider(ownShare(getenv).Bytes, "this run's share of the limit")
 	// Slurm counts in MiB.
 	consider(parseInt(getenv("SLURM_MEM_PER_NODE"))<<20, "Slurm")
 	consider(parseInt(getenv("SLURM_MEM_PER_CPU"))*parseInt(getenv("SLURM_CPUS_ON_NODE"))<<20, "Slurm")
