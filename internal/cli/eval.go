@@ -7,6 +7,7 @@ import (
 	"io"
 	"maps"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -15,6 +16,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/impala/impala/internal/envkit/python"
+	"github.com/impala/impala/internal/envkit/video"
 	"github.com/impala/impala/internal/metrics"
 	"github.com/impala/impala/internal/run/eval"
 	"github.com/impala/impala/internal/run/saved"
@@ -27,13 +29,12 @@ func evalCommand() *cobra.Command {
 	var best, asJSON, episodesGiven bool
 	cmd := &cobra.Command{
 		Use:   "eval DIR|CHECKPOINT",
-		Short: "Play whole episodes with a trained policy, and record them as a GIF",
+		Short: "Play whole episodes with a trained policy, and record them as a GIF or an MP4",
 		Example: "  impala eval runs/pong --episodes 100 --set env.sticky_actions=0.25\n" +
 			"  impala eval runs/pong --best --gif pong.gif\n" +
 			"  impala eval runs/tictactoe --opponent random --episodes 1000",
 		Args: cobra.ExactArgs(1),
 		PreRunE: func(cmd *cobra.Command, _ []string) error {
-			options.GIF = python.ExpandHome(options.GIF)
 			episodesGiven = cmd.Flags().Changed("episodes")
 			switch changed := cmd.Flags().Changed; {
 			case options.Episodes < 1 || options.Episodes > maxEpisodes:
@@ -42,12 +43,14 @@ func evalCommand() *cobra.Command {
 				return fmt.Errorf("--cpus must be at least 1, not %d", options.CPUs)
 			case changed("opponent") && options.Opponent == "":
 				return fmt.Errorf("--opponent must be %q, or name a run", eval.Random)
-			case changed("gif"):
-				return checkGIF(options)
-			case changed("gif-episodes"):
-				return errors.New("--gif-episodes needs --gif FILE")
 			}
-			return nil
+			if err := checkRecording(cmd, "gif", &options.GIF, options.Episodes); err != nil {
+				return err
+			}
+			if err := checkRecording(cmd, "mp4", &options.MP4, options.Episodes); err != nil {
+				return err
+			}
+			return checkFFmpeg(options.MP4)
 		},
 		RunE: action(func(ctx context.Context, out io.Writer, args []string) error {
 			if !episodesGiven {
@@ -68,8 +71,10 @@ func evalCommand() *cobra.Command {
 	cmd.Flags().StringVar(&options.Task, "task", "", "play only the task `NAME`")
 	cmd.Flags().StringVar(&options.Opponent, "opponent", "", "take each seat of a game in turn, against `random|DIR`")
 	cmd.Flags().BoolVar(&options.Greedy, "greedy", false, "take the likeliest action instead of sampling")
-	cmd.Flags().StringVar(&options.GIF, "gif", "", "record the first episode into `FILE`")
-	cmd.Flags().IntVar(&options.GIFEpisodes, "gif-episodes", 1, "record the first `N` episodes")
+	cmd.Flags().StringVar(&options.GIF.Path, "gif", "", "record the first episode into `FILE`")
+	cmd.Flags().IntVar(&options.GIF.Episodes, "gif-episodes", 1, "record the first `N` episodes")
+	cmd.Flags().StringVar(&options.MP4.Path, "mp4", "", "record the first episode into `FILE`, with ffmpeg")
+	cmd.Flags().IntVar(&options.MP4.Episodes, "mp4-episodes", 1, "record the first `N` episodes into the MP4")
 	cmd.Flags().IntVar(&options.CPUs, "cpus", 0, "play on `N` CPUs, with the same result (default: all that are usable)")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	registerBest(cmd, &best)
@@ -81,14 +86,32 @@ func registerBest(cmd *cobra.Command, best *bool) {
 	cmd.Flags().BoolVar(best, "best", false, "take the run's best checkpoint, by its training return, instead of the newest")
 }
 
-func checkGIF(o eval.Options) error {
-	info, err := os.Stat(o.GIF)
-	isFile := o.GIF != "" && !os.IsPathSeparator(o.GIF[len(o.GIF)-1]) && (err != nil || info.Mode().IsRegular())
-	if extension := filepath.Ext(o.GIF); !isFile || extension != "" && !strings.EqualFold(extension, ".gif") {
-		return fmt.Errorf("--gif must name a file such as episode.gif, not %q", o.GIF)
+// checkRecording checks the two flags of a format of video, and expands a ~ in its path.
+func checkRecording(cmd *cobra.Command, format string, r *eval.Recording, episodes int) error {
+	if !cmd.Flags().Changed(format) {
+		if cmd.Flags().Changed(format + "-episodes") {
+			return fmt.Errorf("--%s-episodes needs --%[1]s FILE", format)
+		}
+		return nil
 	}
-	if limit := min(o.Episodes, eval.Envs); o.GIFEpisodes < 1 || o.GIFEpisodes > limit {
-		return fmt.Errorf("--gif-episodes must be from 1 to %d, and no more than the %d of --episodes, not %d", eval.Envs, o.Episodes, o.GIFEpisodes)
+	r.Path = python.ExpandHome(r.Path)
+	info, err := os.Stat(r.Path)
+	isFile := r.Path != "" && !os.IsPathSeparator(r.Path[len(r.Path)-1]) && (err != nil || info.Mode().IsRegular())
+	if extension := filepath.Ext(r.Path); !isFile || extension != "" && !strings.EqualFold(extension, "."+format) {
+		return fmt.Errorf("--%s must name a file such as episode.%[1]s, not %q", format, r.Path)
+	}
+	if limit := min(episodes, eval.Envs); r.Episodes < 1 || r.Episodes > limit {
+		return fmt.Errorf("--%s-episodes must be from 1 to %d, and no more than the %d of --episodes, not %d", format, eval.Envs, episodes, r.Episodes)
+	}
+	return nil
+}
+
+func checkFFmpeg(mp4 eval.Recording) error {
+	if mp4.Path == "" {
+		return nil
+	}
+	if _, err := exec.LookPath(video.FFmpeg); err != nil {
+		return fmt.Errorf("--mp4 needs ffmpeg: %w; install it, as with `apt install ffmpeg` or `conda install -c conda-forge ffmpeg`, or record with --gif", errors.Unwrap(err))
 	}
 	return nil
 }
@@ -102,11 +125,14 @@ func describeEvaluation(e eval.Result) string {
 	text := fmt.Sprintf("mean return %.2f (from %.6g to %.6g) and mean length %.1f over %s\n",
 		e.ReturnMean, slices.Min(e.Returns), slices.Max(e.Returns), e.LengthMean, episodes)
 	text += fmt.Sprintf("95%% confidence interval of the mean: %s\ncheckpoint: %s, after %d steps\n", interval, e.Checkpoint, e.Steps)
-	text += describeTasks(e.Suite) + describeMatches(e)
-	if e.GIF != nil {
-		text += fmt.Sprintf("gif: %s, %.1f s long, with the returns %.6g\n", e.GIF.Path, e.GIF.Seconds, e.GIF.Returns)
+	return text + describeTasks(e.Suite) + describeMatches(e) + describeVideo("gif", e.GIF) + describeVideo("mp4", e.MP4)
+}
+
+func describeVideo(format string, v *eval.Video) string {
+	if v == nil {
+		return ""
 	}
-	return text
+	return fmt.Sprintf("%s: %s, %.1f s long, with the returns %.6g\n", format, v.Path, v.Seconds, v.Returns)
 }
 
 func describeTasks(s metrics.Suite) (text string) {

@@ -4,10 +4,7 @@ import (
 	"bufio"
 	"compress/lzw"
 	"encoding/binary"
-	"errors"
-	"fmt"
 	"image"
-	"image/draw"
 	"io"
 	"math"
 	"math/bits"
@@ -19,17 +16,14 @@ const (
 	tick     = 10 * time.Millisecond // a GIF's unit of time
 	minTicks = 2                     // of a frame: browsers slow a shorter one down to 10
 
-	// A picture whose longer side is at most smallSide is enlarged, by a whole factor, to about enlargedSide.
-	smallSide, enlargedSide = 128, 320
 )
 
 // GIF writes an animation that loops, a frame at a time, where image/gif would hold all frames. A frame has
 // only the pixels that have changed, in a palette of its own.
 type GIF struct {
+	screen
 	out     *bufio.Writer // It keeps its first error.
 	shown   *image.RGBA   // what a viewer has after the last frame, before any loss of colours
-	next    *image.RGBA
-	scale   int
 	palette palette
 	lzw     lzw.Writer
 	row     []byte
@@ -43,17 +37,12 @@ func NewGIF(out io.Writer) *GIF { return &GIF{out: bufio.NewWriter(out)} }
 
 // Add shows a picture for so long. Of more than 50 a second some are left out, so the speed stays true.
 func (g *GIF) Add(picture image.Image, d time.Duration) error {
-	size := picture.Bounds().Size()
-	if g.next == nil {
-		if min(size.X, size.Y) < 1 || max(size.X, size.Y) > math.MaxUint16 {
-			return fmt.Errorf("a picture has %d x %d pixels, but a side must have from 1 to %d", size.X, size.Y, math.MaxUint16)
-		}
-		g.begin(size)
+	if err := g.show(picture); err != nil {
+		return err
 	}
-	if first := g.next.Rect.Size(); size != first {
-		return fmt.Errorf("%w: a picture has %d x %d pixels, but the first had %d x %d", ErrOtherSize, size.X, size.Y, first.X, first.Y)
+	if g.shown == nil {
+		g.begin(g.picture.Rect.Size())
 	}
-	draw.Draw(g.next, g.next.Rect, picture, picture.Bounds().Min, draw.Src)
 	return g.Hold(d)
 }
 
@@ -61,7 +50,7 @@ func (g *GIF) Add(picture image.Image, d time.Duration) error {
 func (g *GIF) Hold(d time.Duration) error {
 	g.clock += d
 	ticks := min((g.clock-g.written).Round(tick)/tick, math.MaxUint16)
-	if g.next == nil || ticks < minTicks {
+	if g.picture == nil || ticks < minTicks {
 		return nil
 	}
 	g.written += ticks * tick
@@ -74,7 +63,7 @@ func (g *GIF) Length() time.Duration { return g.written }
 // Close ends the animation, and leaves its writer open.
 func (g *GIF) Close() error {
 	if g.frames == 0 {
-		return errors.New("the env has drawn no picture")
+		return errEmpty
 	}
 	g.put(';')
 	return g.out.Flush()
@@ -82,11 +71,6 @@ func (g *GIF) Close() error {
 
 func (g *GIF) begin(size image.Point) {
 	g.shown = image.NewRGBA(image.Rectangle{Max: size})
-	g.next = image.NewRGBA(image.Rectangle{Max: size})
-	g.scale = 1
-	if side := max(size.X, size.Y); side <= smallSide {
-		g.scale = enlargedSide / side
-	}
 	g.put([]byte("GIF89a")...)
 	g.putPoint(size)
 	g.put(0x70, 0, 0)                                            // 8 bits to a primary colour, and no global palette
@@ -101,16 +85,16 @@ func (g *GIF) putPoint(p image.Point) {
 
 // changed returns a pixel's colour, and whether a viewer has yet to get it.
 func (g *GIF) changed(x, y int) (colour, bool) {
-	at := g.next.PixOffset(x, y)
-	now := colour(g.next.Pix[at:])
+	at := g.picture.PixOffset(x, y)
+	now := colour(g.picture.Pix[at:])
 	return now, g.frames == 0 || now != colour(g.shown.Pix[at:])
 }
 
 // choosePalette chooses the palette of the pixels that have changed, and returns their bounds, which are never empty.
 func (g *GIF) choosePalette() (area image.Rectangle) {
 	g.palette.reset()
-	for y := range g.next.Rect.Dy() {
-		for x := range g.next.Rect.Dx() {
+	for y := range g.picture.Rect.Dy() {
+		for x := range g.picture.Rect.Dx() {
 			if c, changed := g.changed(x, y); changed {
 				g.palette.count(c)
 				area = area.Union(image.Rect(x, y, x+1, y+1))
@@ -162,7 +146,7 @@ func (g *GIF) frame(ticks int) error {
 	if err := g.lzw.Close(); err != nil {
 		return err
 	}
-	copy(g.shown.Pix, g.next.Pix)
+	copy(g.shown.Pix, g.picture.Pix)
 	g.frames++
 	return g.out.WriteByte(0) // An empty block ends the frame.
 }

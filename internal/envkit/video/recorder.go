@@ -1,4 +1,4 @@
-// Package video records an env's episodes as a GIF, in memory that does not grow with their length.
+// Package video records an env's episodes as a GIF or an MP4, in memory that does not grow with their length.
 package video
 
 import (
@@ -20,19 +20,16 @@ const pause = 500 * time.Millisecond
 // ErrNoPicture is the cause of an env that cannot be recorded.
 var ErrNoPicture = errors.New("cannot be drawn")
 
-// ErrOtherSize is the cause of a picture that does not fit its GIF.
-var ErrOtherSize = errors.New("a GIF has one size")
-
-// Record returns a family whose envs, of one instance or game each, add their first episode to a GIF. fields are the
+// Record returns a family whose envs, of one instance or game each, add their first episode to a video. fields are the
 // family's own observation, which is recorded if the env is no Drawer.
-func Record(c envs.Config, fields []envs.Field, to *GIF) envs.Config {
-	return recordedConfig{Config: c, fields: fields, gif: to}
+func Record(c envs.Config, fields []envs.Field, to Encoder) envs.Config {
+	return recordedConfig{Config: c, fields: fields, video: to}
 }
 
 type recordedConfig struct {
 	envs.Config
 	fields []envs.Field
-	gif    *GIF
+	video  Encoder
 }
 
 func (c recordedConfig) Open(ctx context.Context, seeds []uint64) (envs.Env, error) {
@@ -41,10 +38,10 @@ func (c recordedConfig) Open(ctx context.Context, seeds []uint64) (envs.Env, err
 		return nil, err
 	}
 	if drawer, ok := env.(envs.Drawer); ok {
-		return &recorder{Env: env, drawer: drawer, gif: c.gif}, nil
+		return &recorder{Env: env, drawer: drawer, video: c.video}, nil
 	}
 	if o, ok := newObservationDrawer(env, c.fields); ok {
-		return &recorder{Env: o, drawer: o, gif: c.gif}, nil
+		return &recorder{Env: o, drawer: o, video: c.video}, nil
 	}
 	return nil, errors.Join(ErrNoPicture, env.Close())
 }
@@ -54,7 +51,7 @@ func (c recordedConfig) Open(ctx context.Context, seeds []uint64) (envs.Env, err
 type recorder struct {
 	envs.Env
 	drawer      envs.Drawer
-	gif         *GIF
+	video       Encoder
 	begun, over bool
 	games       int // that have begun, in an env with several agents
 }
@@ -95,10 +92,10 @@ func (r *recorder) capture() error {
 	case step <= 0:
 		return fmt.Errorf("draw: a step takes %v, but must take some time", step)
 	}
-	return r.gif.Add(picture, step)
+	return r.video.Add(picture, step)
 }
 
-func (r *recorder) Close() error { return errors.Join(r.gif.Hold(pause), r.Env.Close()) }
+func (r *recorder) Close() error { return errors.Join(r.video.Hold(pause), r.Env.Close()) }
 
 // RGB returns a picture of rows of pixels that have three bytes each.
 func RGB(pixels []byte, width, height int) image.Image {

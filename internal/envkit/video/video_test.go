@@ -101,7 +101,7 @@ func TestPicturesMustHaveOneSize(t *testing.T) {
 		t.Error("an endless picture, or none at all, was taken")
 	}
 	testkit.Must(t, g.Add(image.NewGray(image.Rect(5, 5, 9, 8)), time.Second))
-	if err := g.Add(image.NewGray(image.Rect(0, 0, 3, 4)), time.Second); fmt.Sprint(err) != "a GIF has one size: a picture has 3 x 4 pixels, but the first had 4 x 3" {
+	if err := g.Add(image.NewGray(image.Rect(0, 0, 3, 4)), time.Second); fmt.Sprint(err) != "a video has one size: a picture has 3 x 4 pixels, but the first had 4 x 3" {
 		t.Errorf("got %v", err)
 	}
 }

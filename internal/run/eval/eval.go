@@ -33,8 +33,7 @@ type Options struct {
 	CPUs      int      // 0 is all that are usable
 	Overrides []string // of the checkpoint's config
 
-	GIF         string // the file to write, if any
-	GIFEpisodes int    // of each task; at most Envs
+	GIF, MP4 Recording
 }
 
 // DefaultEpisodes is how many an evaluation plays of each task, unless it is told.
@@ -81,6 +80,9 @@ func evaluate(ctx context.Context, spec *run.Spec, f *checkpoint.File, o Options
 	if err != nil {
 		return Result{}, err
 	}
+	if o.MP4.Path != "" {
+		budget = withFFmpeg(budget)
+	}
 	ctx, release := guard.Within(ctx, budget)
 	defer release()
 	defer func() {
@@ -89,22 +91,20 @@ func evaluate(ctx context.Context, spec *run.Spec, f *checkpoint.File, o Options
 		}
 	}()
 	each := arena.Align(cmp.Or(arena.CeilDiv(o.Episodes, len(chosen)), DefaultEpisodes), p.seats)
-	total := each * len(chosen)
-	if o.GIF != "" {
-		total += o.GIFEpisodes * len(chosen)
-	}
+	total := (each + o.GIF.episodes() + o.MP4.episodes()) * len(chosen)
 	reporting, stopReporting := context.WithCancel(ctx)
 	var reporter sync.WaitGroup
 	reporter.Go(func() { p.progress.report(reporting, total, spec.Config.Env.TimeLimit > 0) })
 	defer reporter.Wait()
 	defer stopReporting()
 
-	var gif *GIF
-	if o.GIF != "" {
-		gif, err = p.record(ctx, chosen, o.GIF, o.GIFEpisodes)
-		if err != nil {
-			return Result{}, err
-		}
+	mp4, err := p.recordMP4(ctx, spec, chosen, o.MP4)
+	if err != nil {
+		return Result{}, err
+	}
+	gif, err := p.recordGIF(ctx, chosen, o.GIF)
+	if err != nil {
+		return Result{}, err
 	}
 	var played [][]episode
 	for _, task := range chosen {
@@ -119,7 +119,7 @@ func evaluate(ctx context.Context, spec *run.Spec, f *checkpoint.File, o Options
 		played = append(played, episodes)
 	}
 	result := summarize(slices.Concat(played...))
-	result.GIF = gif
+	result.GIF, result.MP4 = gif, mp4
 	result.addTasks(spec, chosen, played)
 	if o.Opponent != "" {
 		result.addMatches(o.Opponent, spec, chosen, played)

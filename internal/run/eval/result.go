@@ -18,7 +18,8 @@ type Result struct {
 	Interval   *[2]float64 `json:"return_ci95"` // of the mean; one episode has none
 	LengthMean float64     `json:"length_mean"`
 	Returns    []float64   `json:"returns"` // one task after the other
-	GIF        *GIF        `json:"gif,omitempty"`
+	GIF        *Video      `json:"gif,omitempty"`
+	MP4        *Video      `json:"mp4,omitempty"`
 	metrics.Suite
 
 	// Only an evaluation against an opponent has these.
