@@ -33,7 +33,7 @@ var ErrTooLarge = errors.New("too little memory is left")
 
 // MP4Bytes estimates the memory that an MP4 takes while it is written, most of it in ffmpeg.
 func MP4Bytes(width, height int) int {
-	const programBytes, pixelBytes = 96 << 20, 64
+	const programBytes, pixelBytes = 96 << 20, 96
 	return programBytes + pixelBytes*width*height
 }
 
