@@ -236,6 +236,13 @@ func TestAnExportTakesTheRawObservationsOfPythonEnvs(t *testing.T) {
 	check(t, python, "check_envs.py", dir)
 }
 
+func TestWeightsComeBackFromPyTorch(t *testing.T) {
+	t.Parallel()
+	torch, dir := testkit.Torch(t), t.TempDir()
+	train(t, filepath.Join(dir, "source"), "noise", "env.spaces=continuous", "env.normalize=true", "model.activation=tanh", "model.separate=true", "model.lstm=6")
+	check(t, torch, "check_init_from.py", dir)
+}
+
 // foreign is a layer that is not built in.
 type foreign struct{ network.Layer }
 

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/impala/impala/internal/config"
 	"github.com/impala/impala/internal/nn/device"
 	"github.com/impala/impala/internal/nn/network"
 	"github.com/impala/impala/internal/nn/popart"
@@ -18,11 +19,14 @@ func taskSources(f *checkpoint.File, spec *run.Spec) ([]int, error) {
 	if err != nil {
 		return nil, err
 	}
-	var sources []int
+	return sourcesByName(trained, spec), nil
+}
+
+func sourcesByName(trained *config.Config, spec *run.Spec) (sources []int) {
 	for _, task := range spec.Config.Env.Tasks() {
 		sources = append(sources, max(slices.Index(trained.Env.TaskNames(), task.Name), 0))
 	}
-	return sources, nil
+	return sources
 }
 
 // CheckTasks refuses to resume a run with other tasks, to which its history would not belong.
@@ -44,7 +48,11 @@ func LoadModel(f *checkpoint.File, converter *network.LayoutConverter, spec *run
 		return err
 	}
 	arch := spec.Policy.Architecture
-	for _, g := range Model(arch, params) {
+	return loadPolicy(f, converter, arch, Model(arch, params), sources, params)
+}
+
+func loadPolicy(f *checkpoint.File, converter *network.LayoutConverter, arch *network.Architecture, groups []Group, sources []int, params device.Buffer) error {
+	for _, g := range groups {
 		for _, t := range g.tensors {
 			if err := converter.Import(t, params, tensorReader(f, g.prefix, t, arch, sources)); err != nil {
 				return err

@@ -14,6 +14,12 @@ import (
 	"github.com/impala/impala/learner"
 )
 
+const (
+	modelPrefix      = "model."
+	normalizerPrefix = "normalizer."
+	optimizerPrefix  = "optimizer."
+)
+
 // Group is the tensors of a checkpoint whose names share a prefix. On the device they are one buffer in the layout
 // of the weights.
 type Group struct {
@@ -25,8 +31,8 @@ type Group struct {
 // Model returns all that a policy needs: the weights, and the normalizer's statistics.
 func Model(arch *network.Architecture, params device.Buffer) []Group {
 	return []Group{
-		{prefix: "model.", tensors: arch.Tensors(), buffer: params},
-		{prefix: "normalizer.", tensors: arch.Statistics(), buffer: params},
+		{prefix: modelPrefix, tensors: arch.Tensors(), buffer: params},
+		{prefix: normalizerPrefix, tensors: arch.Statistics(), buffer: params},
 	}
 }
 
@@ -34,7 +40,7 @@ func Model(arch *network.Architecture, params device.Buffer) []Group {
 func Moments(arch *network.Architecture, l *learner.Learner) []Group {
 	var groups []Group
 	for _, m := range l.Moments() {
-		groups = append(groups, Group{prefix: "optimizer." + m.Name + ".", tensors: arch.Tensors(), buffer: m.Buffer})
+		groups = append(groups, Group{prefix: optimizerPrefix + m.Name + ".", tensors: arch.Tensors(), buffer: m.Buffer})
 	}
 	return groups
 }
@@ -68,23 +74,28 @@ func Load(f *checkpoint.File, converter *network.LayoutConverter, groups []Group
 
 // Difference says how a checkpoint's tensors under the group's prefix differ from its own. It is empty if they do not.
 func (g Group) Difference(f *checkpoint.File) string {
+	if all := g.differences(f); all != nil {
+		return all[0]
+	}
+	return ""
+}
+
+func (g Group) differences(f *checkpoint.File) (all []string) {
 	unmatched := f.Shapes()
 	maps.DeleteFunc(unmatched, func(name string, _ []int) bool { return !strings.HasPrefix(name, g.prefix) })
 	for _, t := range g.tensors {
 		name := g.prefix + t.Name
-		shape, found := unmatched[name]
-		if !found {
-			return "it has no " + name
-		}
-		if !slices.Equal(shape, t.Shape) {
-			return fmt.Sprintf("its %s has the shape %v, not %v", name, shape, t.Shape)
+		if shape, found := unmatched[name]; !found {
+			all = append(all, "it has no "+name)
+		} else if !slices.Equal(shape, t.Shape) {
+			all = append(all, fmt.Sprintf("its %s has the shape %v, not %v", name, shape, t.Shape))
 		}
 		delete(unmatched, name)
 	}
-	if len(unmatched) > 0 {
-		return "it also has " + slices.Min(slices.Collect(maps.Keys(unmatched)))
+	for _, name := range slices.Sorted(maps.Keys(unmatched)) {
+		all = append(all, "it also has "+name)
 	}
-	return ""
+	return all
 }
 
 const countsName = "exploration.lifetime_counts"

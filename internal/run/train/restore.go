@@ -113,20 +113,25 @@ func (s *session) resumeCounts(f *checkpoint.File, trained *config.Config) error
 // initialize sets the weights of a run that has no checkpoint, at random or from init_from. It returns how many
 // steps the normalizer's statistics have seen.
 func (s *session) initialize() (inheritedSteps int64, err error) {
-	if s.spec.Config.InitFrom == "" {
-		return 0, s.Converter.Initialize(s.Learner.Params(), uint64(s.spec.Config.Seed))
+	// Plain weights may lack the normalizer's statistics, which then keep their initial values.
+	if err := s.Converter.Initialize(s.Learner.Params(), uint64(s.spec.Config.Seed)); err != nil || s.spec.Config.InitFrom == "" {
+		return 0, err
 	}
-	f, err := openInitFrom(s.spec, s.log)
+	w, err := saved.OpenInitial(s.spec, s.log)
 	if err != nil {
 		return 0, err
 	}
-	defer f.Close()
-	source, err := saved.CountersOf(f)
-	if err != nil {
+	defer w.Close()
+	if w.Plain {
+		s.log.Info("starting from plain weights", "file", w.Path, "popart_statistics", w.ReturnStatistics != nil)
+	} else {
+		s.log.Info("starting from the weights of another run", "checkpoint", w.Path)
+	}
+	if err := w.Load(s.Converter, s.Learner.Params()); err != nil {
 		return 0, err
 	}
-	s.log.Info("starting from the weights of another run", "checkpoint", f.Path)
-	return source.Inherited + source.Steps, s.loadModel(f)
+	s.Learner.RestoreReturnStatistics(w.ReturnStatistics)
+	return w.NormalizerSteps, nil
 }
 
 // checkInitFrom refuses an init_from that a run in dir would need and could not use. The folder need not exist.
@@ -135,25 +140,9 @@ func checkInitFrom(spec *run.Spec, dir string) error {
 	if spec.Config.InitFrom == "" || resumes {
 		return nil
 	}
-	f, err := openInitFrom(spec, hclog.NewNullLogger())
+	w, err := saved.OpenInitial(spec, hclog.NewNullLogger())
 	if err != nil {
 		return err
 	}
-	return f.Close()
-}
-
-func openInitFrom(spec *run.Spec, log hclog.Logger) (*checkpoint.File, error) {
-	c := spec.Config
-	f, err := saved.Choice{Path: c.InitFrom}.Open(log)
-	if err != nil {
-		return nil, c.Problem("init_from", err.Error()+"\nName a run's folder or a checkpoint, or leave it out.")
-	}
-	err = saved.CheckCompatible(f, spec)
-	if err == nil {
-		return f, nil
-	}
-	if reasons, ok := errors.AsType[config.Problems](err); ok {
-		err = append(c.Problem("init_from", "needs the model and the spaces of its checkpoint; change this config to match, or leave it out"), reasons...)
-	}
-	return nil, errors.Join(err, f.Close())
+	return w.Close()
 }

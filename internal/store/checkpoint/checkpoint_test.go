@@ -15,7 +15,7 @@ import (
 	"github.com/impala/impala/internal/testkit"
 )
 
-var metadata = Metadata{Config: `name = "checksum":"00000000"` + "\n", Spaces: "é", State: "{}"}
+var metadata = Metadata{Config: `name = "checksum":"00000000"` + "\n", Spaces: "é -> discrete[2]", State: "{}"}
 
 func tensor(name string, shape []int, values ...float32) Tensor {
 	return Tensor{Name: name, Shape: shape, Export: func(take func([]float32) error) error {
@@ -70,6 +70,9 @@ func TestEveryCutAndEveryChangedByteIsNoticed(t *testing.T) {
 		for _, content := range [][]byte{whole[:i], changed, append(whole, byte(i))} {
 			if err := openBytes(t, path, content); !errors.Is(err, ErrDamaged) || !strings.Contains(err.Error(), path) {
 				t.Fatalf("damage at byte %d gives %v", i, err)
+			}
+			if _, err := OpenAny(path); !errors.Is(err, ErrDamaged) {
+				t.Fatalf("damage at byte %d passes for a plain file: %v", i, err)
 			}
 		}
 	}

@@ -2,7 +2,7 @@
 //
 // A checkpoint is a safetensors file: the length of a JSON header as eight
 // little-endian bytes, the header, and the data. Tensors are streamed in both directions. A file
-// appears whole or not at all, and a checksum finds any later damage.
+// appears whole or not at all, and a checksum finds any later damage. Safetensors files of other programs can be read too.
 package checkpoint
 
 import (
@@ -57,13 +57,16 @@ func checksumOffset(header []byte, digits string) int {
 	return i + len(key)
 }
 
-// These are the types of tensors, under safetensors' names.
+// These are the types of tensors, under safetensors' names. A checkpoint has only F32 and I64.
 const (
-	float32s = "F32"
-	int64s   = "I64"
+	float16s  = "F16"
+	bfloat16s = "BF16"
+	float32s  = "F32"
+	float64s  = "F64"
+	int64s    = "I64"
 )
 
-var elementBytes = map[string]int64{float32s: 4, int64s: 8}
+var elementBytes = map[string]int64{float16s: 2, bfloat16s: 2, float32s: 4, float64s: 8, int64s: 8}
 
 // entry describes a tensor in the header.
 type entry struct {

@@ -2,6 +2,7 @@ package checkpoint
 
 import (
 	"bufio"
+	"bytes"
 	"encoding/binary"
 	"encoding/json"
 	"errors"
@@ -18,7 +19,8 @@ var ErrDamaged = errors.New("damaged, or not a checkpoint")
 // File is an open checkpoint that has been verified.
 type File struct {
 	Metadata
-	Path string
+	Path  string
+	Plain bool // It is from OpenAny, and no checkpoint.
 
 	file    *os.File
 	data    int64 // where the data starts
@@ -27,13 +29,15 @@ type File struct {
 }
 
 // Open reads the header and verifies the whole file.
-func Open(path string) (*File, error) {
+func Open(path string) (*File, error) { return open(path, false) }
+
+func open(path string, mayBePlain bool) (*File, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
 	f := &File{Path: path, file: file, entries: map[string]entry{}, reader: bufio.NewReaderSize(nil, bufferBytes)}
-	if err := f.verify(); err != nil {
+	if err := f.verify(mayBePlain); err != nil {
 		return nil, errors.Join(fmt.Errorf("%s: %w", path, err), file.Close())
 	}
 	return f, nil
@@ -43,7 +47,7 @@ func damaged(format string, args ...any) error {
 	return fmt.Errorf("%w: %s", ErrDamaged, fmt.Sprintf(format, args...))
 }
 
-func (f *File) verify() error {
+func (f *File) verify(mayBePlain bool) error {
 	info, err := f.file.Stat()
 	if err != nil {
 		return err
@@ -53,8 +57,22 @@ func (f *File) verify() error {
 		return err
 	}
 	var entries map[string]json.RawMessage
+	if json.Unmarshal(header[lengthBytes:], &entries) != nil || entries == nil {
+		return damaged("its header is not one that impala wrote")
+	}
 	var e envelope
-	if json.Unmarshal(header[lengthBytes:], &entries) != nil || json.Unmarshal(entries[metadataKey], &e) != nil || e.Format != formatName {
+	isOurs := json.Unmarshal(entries[metadataKey], &e) == nil && e.Format == formatName
+	delete(entries, metadataKey)
+	f.Plain = isPlain(header[lengthBytes:], e)
+	switch {
+	case f.Plain && mayBePlain:
+		if isOurs && e.Version <= FormatVersion {
+			f.Metadata = e.Metadata
+		}
+		return f.readPlainEntries(entries, info.Size()-f.data)
+	case f.Plain:
+		return damaged("another program has written it, and only init_from takes such a file")
+	case !isOurs:
 		return damaged("its header is not one that impala wrote")
 	}
 	// Every version keeps the checksum as it is, so that damage is never taken for a newer format.
@@ -65,10 +83,9 @@ func (f *File) verify() error {
 		return fmt.Errorf("it has format version %d, and this build reads up to %d; use a newer impala", e.Version, FormatVersion)
 	}
 	f.Metadata = e.Metadata
-	delete(entries, metadataKey)
 	for name, text := range entries {
 		var t entry
-		if json.Unmarshal(text, &t) != nil || !t.fits(info.Size()-f.data) {
+		if json.Unmarshal(text, &t) != nil || t.DType != float32s && t.DType != int64s || !t.fits(info.Size()-f.data) {
 			return damaged("the description of %s makes no sense", name)
 		}
 		f.entries[name] = t
@@ -102,6 +119,9 @@ func (f *File) readHeader(size int64) ([]byte, error) {
 	var prefix [lengthBytes]byte
 	if _, err := f.file.ReadAt(prefix[:], 0); err != nil {
 		return nil, err
+	}
+	if bytes.HasPrefix(prefix[:], []byte("PK\x03\x04")) {
+		return nil, damaged("it is a zip archive, as from torch.save; write the weights with safetensors.torch.save_file")
 	}
 	length := binary.LittleEndian.Uint64(prefix[:])
 	if length > uint64(min(maxHeader, size-lengthBytes)) {
@@ -137,8 +157,13 @@ func (f *File) Shapes() map[string][]int {
 func (f *File) Values(name string) func(values []float32) error {
 	t := f.entries[name]
 	f.reader.Reset(io.NewSectionReader(f.file, f.data+t.Offsets[0], t.Offsets[1]-t.Offsets[0]))
-	return func(values []float32) error {
-		if _, err := io.ReadFull(f.reader, arena.View[byte](values)); err != nil {
+	return func(values []float32) (err error) {
+		if f.Plain {
+			err = f.readFloats(t.DType, values)
+		} else {
+			_, err = io.ReadFull(f.reader, arena.View[byte](values))
+		}
+		if err != nil {
 			return fmt.Errorf("read %s from %s: %w", name, f.Path, err)
 		}
 		return nil
