@@ -1,0 +1,94 @@
+"""The commands that start from a config."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Callable
+from typing import Any
+
+from ._arguments import Settings, StrPath, assignments, expand_home, flags
+from ._process import call, json_of, log
+from ._run import Run
+
+EMPTY_CONFIG = os.devnull
+
+
+def train(
+    config: StrPath = EMPTY_CONFIG,
+    *,
+    set: Settings | None = None,
+    out: StrPath | None = None,
+    resume: bool = False,
+    until: int | None = None,
+    on_start: Callable[[Run], object] | None = None,
+    on_metrics: Callable[[dict[str, Any]], object] | None = None,
+    on_evaluation: Callable[[dict[str, Any]], object] | None = None,
+) -> Run:
+    """Trains a policy, and returns its run once that has ended.
+
+    If a callback raises, or at Ctrl-C, the run saves and ends, and then the exception goes on.
+    Callbacks are called in this thread, and training does not wait for them. In a population,
+    what they get has the key "member" too.
+
+    Args:
+        config: A file, or the name of a shipped config. Without one, set has all the settings.
+        set: Overrides, such as {"env.game": "breakout", "model.hidden": [256]}.
+        out: The run's folder. By default it is a new one under runs/.
+        resume: Continue the run in out, or start it if there is none.
+        until: Pause after so many steps in all. A resume goes on from there.
+        on_start: Gets the run, once it has its folder.
+        on_metrics: Gets each line of metrics.
+        on_evaluation: Gets the result of each evaluation in training.
+
+    Raises:
+        UsageError: The config is wrong, the plan exceeds the memory limit, or out is taken.
+        RunError: The run has failed.
+    """
+    callbacks = {"metrics": on_metrics, "evaluation": on_evaluation}
+    run: Run | None = None
+
+    def dispatch(line: str) -> None:
+        nonlocal run
+        event = json.loads(line)
+        if run is None:
+            run = Run(event["folder"])
+            if on_start:
+                on_start(run)
+        member = {"member": event["member"]} if "member" in event else {}
+        for kind, callback in callbacks.items():
+            if callback and kind in event:
+                callback({**member, **event[kind]})
+
+    options = flags(out=expand_home(out), resume=resume, until=until, json=True)
+    try:
+        call("train", *config_flags(config, set), *options, on_line=dispatch)
+    except KeyboardInterrupt:
+        if run:
+            log.warning("the run has stopped; %r opens it", run)
+        raise
+    assert run is not None, "a run's first line names its folder"
+    return run
+
+
+def plan(config: StrPath = EMPTY_CONFIG, *, set: Settings | None = None) -> dict[str, Any]:
+    """Returns the memory that a run will take: "host_bytes", and the rest of impala plan --json.
+
+    Raises:
+        UsageError: The config is wrong, or the plan exceeds the memory limit.
+    """
+    return json_of("plan", *config_flags(config, set))
+
+
+def check(config: StrPath = EMPTY_CONFIG, *, set: Settings | None = None) -> dict[str, Any]:
+    """Steps the env at random, and returns "findings" and the rest of impala check --json."""
+    return json_of("check", *config_flags(config, set))
+
+
+def version() -> dict[str, Any]:
+    """Describes the binary, as impala version --json does."""
+    return json_of("version")
+
+
+def config_flags(config: StrPath, settings: Settings | None) -> list[str]:
+    return flags(config=os.fspath(config), set=assignments(settings))
