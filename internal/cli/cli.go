@@ -100,7 +100,7 @@ func rootCommand(display *progress.Display) *cobra.Command {
 			root.AddCommand(cmd)
 		}
 	}
-	group("Train", initCommand(), checkCommand(), planCommand(), trainCommand(display), benchCommand())
+	group("Train", initCommand(), checkCommand(), planCommand(), trainCommand(display), sweepCommand(display), benchCommand())
 	group("Use a run", evalCommand(), plotCommand(), exportCommand())
 	group("Train on several hosts", actorCommand(), learnerCommand(), launchCommand())
 	group("Set up", setupCommand(), doctorCommand(), versionCommand(), completionCommand())

@@ -50,6 +50,7 @@ func addCompletions(cmd *cobra.Command) {
 	byFlag := map[string]cobra.CompletionFunc{
 		"config": completeConfig,
 		"set":    completeSetting,
+		"vary":   completeSetting,
 		"wheels": cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs),
 	}
 	if cmd.Flags().Lookup("resume") != nil {

@@ -48,10 +48,12 @@ func registerOverrides(cmd *cobra.Command, overrides *[]string) {
 
 // source reads the config's text.
 func (f *configFlags) source(ctx context.Context) (config.Source, error) {
-	if given, err := driver.OwnSource(); err != nil {
+	assignment, err := driver.OwnAssignment()
+	if err != nil {
 		return config.Source{}, err
-	} else if given != nil {
-		return *given, nil
+	}
+	if assignment != nil {
+		return assignment.Source, nil
 	}
 	f.path = python.ExpandHome(f.path) // a shell leaves --config=~/a.hcl as it is
 	text, err := readConfig(f.path)
@@ -91,7 +93,8 @@ func (f *configFlags) spec(ctx context.Context, resumed string) (*run.Spec, erro
 	if err != nil {
 		return nil, err
 	}
-	return plan.Fit(spec), nil
+	assignment, err := driver.OwnAssignment()
+	return assignment.Shorten(plan.Fit(spec)), err
 }
 
 func readConfig(path string) ([]byte, error) {

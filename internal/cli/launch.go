@@ -59,8 +59,21 @@ func slurmCommand() *cobra.Command {
 	}
 	flags.register(cmd)
 	registerRequest(cmd, &s.Request)
+	registerSlurm(cmd, &s)
 	f := cmd.Flags()
-	f.Func("gpus", "ask for `[TYPE:]N` GPUs on each learner's node, such as 1 or a100:1", func(text string) (err error) {
+	f.StringVar(&s.Out, "out", "", "the run's folder `DIR`, which every node must see (default: a new one under runs/)")
+	f.BoolVar(&s.Resume, "resume", false, "continue the run in --out, or start it if there is none")
+	f.StringVar(&s.ActorPartition, "actor-partition", "", "another `PARTITION` for the actor nodes")
+	f.StringArrayVar(&s.LearnerDirectives, "learner-directive", nil, "an `OPTION` for the learner's node alone")
+	f.StringArrayVar(&s.ActorDirectives, "actor-directive", nil, "an `OPTION` for the actor nodes alone")
+	return cmd
+}
+
+// registerSlurm adds the flags that a run and a sweep both have.
+func registerSlurm(cmd *cobra.Command, s *launch.Slurm) {
+	registerAllowances(cmd, &s.Request)
+	f := cmd.Flags()
+	f.Func("gpus", "ask for `[TYPE:]N` GPUs for each learner, such as 1 or a100:1", func(text string) (err error) {
 		colon := strings.LastIndex(text, ":")
 		s.GPUs, err = strconv.Atoi(text[colon+1:])
 		if err != nil {
@@ -69,20 +82,14 @@ func slurmCommand() *cobra.Command {
 		s.GPUType = text[:max(colon, 0)]
 		return nil
 	})
-	f.StringVar(&s.Out, "out", "", "the run's folder `DIR`, which every node must see (default: a new one under runs/)")
-	f.BoolVar(&s.Resume, "resume", false, "continue the run in --out, or start it if there is none")
 	f.BoolVar(&s.DryRun, "dry-run", false, "print the script, and submit nothing")
 	f.StringVar(&s.Name, "name", "", "the job's `NAME` (default: impala and the env)")
 	f.StringVar(&s.Partition, "partition", "", "the job's `PARTITION`")
-	f.StringVar(&s.ActorPartition, "actor-partition", "", "another `PARTITION` for the actor nodes")
 	f.StringVar(&s.Account, "account", "", "the `ACCOUNT` to charge")
 	f.StringVar(&s.Time, "time", "", "the `LIMIT` of each start, such as 8h or 1-00:00:00; the job is requeued until the run is done")
 	f.StringArrayVar(&s.Directives, "directive", nil, "a further `OPTION` of sbatch, such as --directive=--qos=high; may be repeated")
-	f.StringArrayVar(&s.LearnerDirectives, "learner-directive", nil, "an `OPTION` for the learner's node alone")
-	f.StringArrayVar(&s.ActorDirectives, "actor-directive", nil, "an `OPTION` for the actor nodes alone")
 	f.StringVar(&s.Binary, "binary", "", "the `PATH` of the impala that the job runs (default: this one)")
 	f.StringVar(&s.Wheels, "wheels", "", "set up the env from the wheels in `DIR`, not from the network")
-	return cmd
 }
 
 func kubernetesCommand() *cobra.Command {
@@ -100,31 +107,45 @@ func kubernetesCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if !cmd.Flags().Changed("image") {
-			hclog.FromContext(ctx).Warn("without --image, the cluster's nodes must already have this one", "image", k.Image)
-		}
+		warnOfDefaultImage(ctx, cmd, k.Image)
 		return k.Print(ctx, out)
 	})
 	flags.register(cmd)
 	registerRequest(cmd, &k.Request)
+	registerKubernetes(cmd, &k)
+	return cmd
+}
+
+func warnOfDefaultImage(ctx context.Context, cmd *cobra.Command, image string) {
+	if !cmd.Flags().Changed("image") {
+		hclog.FromContext(ctx).Warn("without --image, the cluster's nodes must already have this one", "image", image)
+	}
+}
+
+// registerKubernetes adds the flags that a run and a sweep both have.
+func registerKubernetes(cmd *cobra.Command, k *launch.Kubernetes) {
+	registerAllowances(cmd, &k.Request)
 	f := cmd.Flags()
 	f.IntVar(&k.GPUs, "gpus", 0, "ask for `N` NVIDIA GPUs for each learner's pod")
 	f.StringVar(&k.Image, "image", "impala:dev", "the `IMAGE`, as the Dockerfile builds it")
-	f.StringVar(&k.Name, "name", "", "the run's `NAME`; one whose volume is there is resumed (default: impala, the env and the time)")
+	f.StringVar(&k.Name, "name", "", "the `NAME` of its objects; one whose volume is there is resumed (default: impala, the env and the time)")
 	f.StringVar(&k.Namespace, "namespace", "", "the `NAMESPACE` (default: kubectl's)")
 	f.StringVar(&k.StorageClass, "storage-class", "", "the volume's `CLASS` (default: the cluster's)")
 	f.Func("storage", "the volume's `SIZE` (default: enough for the checkpoints and the metrics)", sizeInto(&k.Storage))
-	return cmd
 }
 
 func registerRequest(cmd *cobra.Command, r *launch.Request) {
 	f := cmd.Flags()
 	f.IntVar(&r.ActorNodes, "actor-nodes", 1, "run actors on `N` nodes besides the learners'")
-	f.IntVar(&r.CPUs, "cpus", 4, "ask for `N` CPUs on each node")
+	f.IntVar(&r.CPUs, "cpus", launch.DefaultCPUs, "ask for `N` CPUs on each node")
 	f.IntVar(&r.ActorCPUs, "actor-cpus", 0, "ask for `N` CPUs on each actor node (default: --cpus)")
+	f.Int64SliceVar(&r.Seeds, "seeds", nil, "make a run for each seed in `LIST`, such as 1,2,3")
+}
+
+func registerAllowances(cmd *cobra.Command, r *launch.Request) {
+	f := cmd.Flags()
 	f.Func("extra-memory", "ask for this `SIZE` on each node beyond its plan and the headroom, such as 2GiB", sizeInto(&r.ExtraMemory))
 	f.DurationVar(&r.Grace, "grace", 2*time.Minute, "the `TIME` that a run gets to save before it is stopped")
-	f.Int64SliceVar(&r.Seeds, "seeds", nil, "make a run for each seed in `LIST`, such as 1,2,3")
 }
 
 // sizeInto parses a flag's size as a config's is parsed.

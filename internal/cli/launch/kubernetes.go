@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	_ "embed"
+	"embed"
 	"encoding/base64"
 	"io"
 	"net"
@@ -18,14 +18,14 @@ import (
 	"github.com/impala/impala/internal/config"
 )
 
-//go:embed manifests.yaml.tmpl
-var manifestsSource string
+//go:embed *.yaml.tmpl
+var manifestsSources embed.FS
 
-var manifestsTemplate = template.Must(template.New("manifests").Funcs(template.FuncMap{
+var manifestsTemplates = template.Must(template.New("").Funcs(template.FuncMap{
 	"quote":  strconv.Quote, // for the text that check lets through, this is YAML's quoting too
 	"base64": base64.StdEncoding.EncodeToString,
 	"indent": func(text string) string { return lineStart.ReplaceAllString(strings.TrimSpace(text), "    $0") },
-}).Parse(manifestsSource))
+}).ParseFS(manifestsSources, "*"))
 
 var (
 	lineStart    = regexp.MustCompile(`(?m)^.`)
@@ -59,6 +59,7 @@ type Kubernetes struct {
 // manifests is what the template needs for one run.
 type manifests struct {
 	Name, Namespace, Image, StorageClass string
+	AccessMode                           string
 	StorageGiB, GraceSeconds             int
 	Learner, Actor                       node
 	ActorNodes, ActorFailures            int
@@ -78,7 +79,7 @@ type object struct {
 
 // For returns the object of one part of the run.
 func (m manifests) For(part string) object {
-	nodes := map[string]node{"learner": m.Learner, "peers": m.Learner, "actors": m.Actor}
+	nodes := map[string]node{"learner": m.Learner, "runs": m.Learner, "peers": m.Learner, "actors": m.Actor}
 	return object{manifests: m, Part: part, Node: nodes[part]}
 }
 
@@ -95,21 +96,25 @@ func (k Kubernetes) Print(ctx context.Context, out io.Writer) error {
 	if err != nil {
 		return err
 	}
-	// The random part keeps apart the launches of a shell's loop.
-	fresh := strings.ToLower("impala-" + stamp(c.Env.Kind) + "-" + rand.Text()[:4])
-	stem := cmp.Or(k.Name, notInName.ReplaceAllString(fresh, "-"))
+	stem := k.nameFor(c)
 	var all strings.Builder
 	for _, v := range k.variants(size) {
 		m, err := k.manifests(size, v, v.name(stem))
 		if err != nil {
 			return err
 		}
-		if err := manifestsTemplate.Execute(&all, m); err != nil {
+		if err := manifestsTemplates.ExecuteTemplate(&all, "manifests.yaml.tmpl", m); err != nil {
 			return err
 		}
 	}
 	_, err = io.WriteString(out, all.String())
 	return err
+}
+
+func (k Kubernetes) nameFor(c *config.Config) string {
+	// The random part keeps apart the launches of a shell's loop.
+	fresh := strings.ToLower("impala-" + stamp(c.Env.Kind) + "-" + rand.Text()[:4])
+	return cmp.Or(k.Name, notInName.ReplaceAllString(fresh, "-"))
 }
 
 func (k Kubernetes) checkNames() (problems config.Problems) {
@@ -125,16 +130,26 @@ func (k Kubernetes) checkNames() (problems config.Problems) {
 	return problems
 }
 
-func (k Kubernetes) manifests(size *sized, v variant, name string) (m manifests, err error) {
+// failuresEach is how often a pod may fail before its work is given up.
+const failuresEach = 4
+
+// basics returns the part of the manifests that a run and a sweep both have.
+func (k Kubernetes) basics(name string, learner node, neededBytes int) (manifests, error) {
 	if !regexp.MustCompile(namePattern).MatchString(name) {
-		return m, refuse("--name", "must be at most 55 lower-case letters, digits and inner hyphens, with a letter first, not %q", name)
+		return manifests{}, refuse("--name", "must be at most 55 lower-case letters, digits and inner hyphens, with a letter first, not %q", name)
 	}
-	const failuresEach = 4
-	m = manifests{
-		Name: name, Namespace: k.Namespace, Image: k.Image, StorageClass: k.StorageClass,
-		StorageGiB: arena.CeilDiv(cmp.Or(k.Storage, storageBytes(size)), 1<<30), GraceSeconds: int(k.Grace.Seconds()),
-		Learner: size.learner, Actor: size.actor, ActorNodes: k.ActorNodes, ActorFailures: failuresEach * k.ActorNodes,
+	return manifests{
+		Name: name, Namespace: k.Namespace, Image: k.Image, StorageClass: k.StorageClass, AccessMode: "ReadWriteOnce",
+		StorageGiB: arena.CeilDiv(cmp.Or(k.Storage, neededBytes), 1<<30), GraceSeconds: int(k.Grace.Seconds()), Learner: learner,
+	}, nil
+}
+
+func (k Kubernetes) manifests(size *sized, v variant, name string) (manifests, error) {
+	m, err := k.basics(name, size.learner, storageBytes(size, 1))
+	if err != nil {
+		return m, err
 	}
+	m.Actor, m.ActorNodes, m.ActorFailures = size.actor, k.ActorNodes, failuresEach*k.ActorNodes
 	// The failure of any learner's pod makes all the others fail too.
 	m.Peers = size.learnerNodes - 1
 	m.LearnerFailures = failuresEach*size.learnerNodes - 1
@@ -165,9 +180,11 @@ func (k Kubernetes) manifests(size *sized, v variant, name string) (m manifests,
 }
 
 // storageBytes is room for the checkpoints that are kept, the best and one that is being written, twice over
-// for what a resume sets aside, and for a month of metrics.
-func storageBytes(size *sized) int {
+// for what a resume sets aside, and for the metrics: a month of one run's, and about two days of each further run's.
+func storageBytes(size *sized, runs int) int {
 	const bytesPerParameter = 3 * 4 // a weight and Adam's two moments
-	const metricsBytes = 1 << 30
-	return arena.Sum(arena.Product(2, min(size.config.Checkpoint.Keep, arena.Huge)+2, size.parameters, bytesPerParameter), metricsBytes)
+	const monthBytes, furtherBytes = 1 << 30, 64 << 20
+	policies := runs * max(size.config.Population.Size, 1)
+	checkpoints := arena.Product(policies, 2, min(size.config.Checkpoint.Keep, arena.Huge)+2, size.parameters, bytesPerParameter)
+	return arena.Sum(checkpoints, monthBytes, (policies-1)*furtherBytes)
 }

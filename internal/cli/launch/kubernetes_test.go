@@ -184,6 +184,8 @@ func TestKubernetes(t *testing.T) {
 	s.run(s.kubectl(), s.print("--name", "two", "--set", "learner.count=2", "--actor-nodes", "2")...)
 	s.runCommands("two", "peers", "actors", "actors")
 
+	s.sweep()
+
 	// The way to resume that the manual gives, less its wait for pods.
 	s.run(s.kubectl(), "delete", "--namespace=lab", "job,secret,configmap", "--selector=app.kubernetes.io/instance=true")
 	s.run(s.kubectl(), s.print("--name", "true", "--set", "steps=2e7")...)

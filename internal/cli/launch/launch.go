@@ -1,4 +1,4 @@
-// Package launch hands a run to a cluster's own scheduler: as a Slurm job, or as Kubernetes manifests.
+// Package launch hands a run or a sweep to a cluster's own scheduler: as a Slurm job, or as Kubernetes manifests.
 //
 // What it writes follows from the config and from the nodes that are asked for. The CPUs, the memory
 // and the GPUs of the machine that it runs on have no part in it.
@@ -22,6 +22,9 @@ import (
 	"github.com/impala/impala/internal/run/plan"
 	"github.com/impala/impala/internal/run/saved"
 )
+
+// DefaultCPUs is how many a node is asked for, unless the user says.
+const DefaultCPUs = 4
 
 // Request is what every launcher is asked for. Its errors name the fields by their flags.
 type Request struct {
@@ -236,16 +239,20 @@ func (r Request) size(ctx context.Context, c *config.Config, helperBytes int) (*
 	return s, nil
 }
 
-// node adds headroom to a plan: a quarter for its estimates, and a fixed part for the scheduler's
-// own processes and for files that are not yet written out, which count against a cgroup too.
 func (r Request) node(p *plan.Plan, probed *config.Config, cpus, helperBytes int) node {
-	const fixedBytes, unitBytes = 256 << 20, 64 << 20
 	counted := p.HostBytes
 	if r.sumsResidentSets {
 		counted = p.SummedResidentBytes(probed.Env)
 	}
-	bytes := arena.Sum(counted, p.HostBytes/4, fixedBytes, helperBytes, r.ExtraMemory)
-	return node{CPUs: cpus, Actors: p.Actors(), Planned: arena.Size(p.HostBytes), MiB: arena.Align(bytes, unitBytes) >> 20}
+	return node{CPUs: cpus, Actors: p.Actors(), Planned: arena.Size(p.HostBytes), MiB: r.withHeadroom(p.HostBytes, arena.Sum(counted, helperBytes))}
+}
+
+// withHeadroom returns the MiB to ask for, for a plan that the scheduler counts as so many bytes. It adds a quarter of the
+// plan for its estimates, and a fixed part for the scheduler's own processes and for files that are not yet written
+// out, which count against a cgroup too.
+func (r Request) withHeadroom(plannedBytes, countedBytes int) int {
+	const fixedBytes, unitBytes = 256 << 20, 64 << 20
+	return arena.Align(arena.Sum(countedBytes, plannedBytes/4, fixedBytes, r.ExtraMemory), unitBytes) >> 20
 }
 
 // variant is one of a request's runs.

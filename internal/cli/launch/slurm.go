@@ -3,7 +3,7 @@ package launch
 import (
 	"cmp"
 	"context"
-	_ "embed"
+	"embed"
 	"fmt"
 	"io"
 	"os"
@@ -23,10 +23,10 @@ import (
 	"github.com/impala/impala/internal/store/runfolder"
 )
 
-//go:embed job.sbatch.tmpl
-var scriptSource string
+//go:embed *.sbatch.tmpl
+var scriptSources embed.FS
 
-var scriptTemplate = template.Must(template.New("script").Funcs(template.FuncMap{"word": shell.Word}).Parse(scriptSource))
+var scriptTemplates = template.Must(template.New("").Funcs(template.FuncMap{"word": shell.Word}).ParseFS(scriptSources, "*"))
 
 // srunBytes is for the srun that watches each node, from the learner's.
 const srunBytes = 8 << 20
@@ -47,19 +47,28 @@ type Slurm struct {
 	Directives, LearnerDirectives, ActorDirectives []string
 }
 
-// script is what the template needs for one job.
-type script struct {
+// batchJob is what every script has.
+type batchJob struct {
 	// Parts are the directives: one list, or in a heterogeneous job the learner's and the actors'.
-	Parts                    [][]directive
+	Parts        [][]directive
+	Binary, Work string
+	Dir          string
+	Variables    []variable
+	OwnLog       bool // no directive can name the log
+}
+
+// script is what the template needs for the job of one run.
+type script struct {
+	batchJob
 	Learner, Actor           node
 	LearnerNodes, ActorNodes int
 	Restarts                 bool // the run has several learners, and is started again if one is lost
-	Binary, Work             string
-	Dir                      string
-	Variables                []variable
-	OwnLog                   bool // no directive can name the log
 	NeedsEveryNode           bool // the learner would wait for ever for the envs of a node that has failed
 	Config                   string
+}
+
+func (job script) write(out io.Writer) error {
+	return scriptTemplates.ExecuteTemplate(out, "job.sbatch.tmpl", job)
 }
 
 // FurtherLearners returns how many nodes have a learner other than the first.
@@ -76,25 +85,8 @@ func (s Slurm) Launch(ctx context.Context, out io.Writer) error {
 	if err != nil {
 		return err
 	}
-	s.Binary, err = s.program()
-	if err != nil {
+	if err := s.prepare(ctx, c); err != nil {
 		return err
-	}
-	if err := checkProgram(s.Binary, c.Learner.OnGPU()); err != nil && s.DryRun {
-		hclog.FromContext(ctx).Warn("this job would fail", "because", err)
-	} else if err != nil {
-		return refuse("--binary", "%v", err)
-	}
-	if !s.DryRun {
-		if _, err := exec.LookPath("sbatch"); err != nil {
-			return fmt.Errorf("%w; run this on a login node of a Slurm cluster, or print the script with --dry-run", err)
-		}
-		if err := run.Setup(ctx, c, s.Wheels); err != nil {
-			return err
-		}
-	}
-	if s.sumsResidentSets = sumsResidentSets(askSlurm(ctx, "scontrol", "show", "config")); s.sumsResidentSets {
-		hclog.FromContext(ctx).Info("this site counts a shared page once for each process (OverMemoryKill), so the job asks for more than its plan")
 	}
 	size, err := s.size(ctx, c, (learnerNodes(c)+s.ActorNodes)*srunBytes)
 	if err != nil {
@@ -112,13 +104,54 @@ func (s Slurm) Launch(ctx context.Context, out io.Writer) error {
 	}
 	for _, job := range scripts {
 		if s.DryRun {
-			err = scriptTemplate.Execute(out, job)
+			err = job.write(out)
 		} else {
-			err = submit(ctx, job, s.Resume, out)
+			err = job.submitRun(ctx, s.Resume, out)
 		}
 		if err != nil {
 			return err
 		}
+	}
+	return nil
+}
+
+// prepare finds the job's program, installs what the configs' envs need, and asks how the site counts memory.
+func (s *Slurm) prepare(ctx context.Context, configs ...*config.Config) (err error) {
+	s.Binary, err = s.program()
+	if err != nil {
+		return err
+	}
+	onGPU := slices.ContainsFunc(configs, func(c *config.Config) bool { return c.Learner.OnGPU() })
+	if err := checkProgram(s.Binary, onGPU); err != nil && s.DryRun {
+		hclog.FromContext(ctx).Warn("this job would fail", "because", err)
+	} else if err != nil {
+		return refuse("--binary", "%v", err)
+	}
+	if !s.DryRun {
+		if _, err := exec.LookPath("sbatch"); err != nil {
+			return fmt.Errorf("%w; run this on a login node of a Slurm cluster, or print the script with --dry-run", err)
+		}
+		if err := s.setUp(ctx, configs); err != nil {
+			return err
+		}
+	}
+	if s.sumsResidentSets = sumsResidentSets(askSlurm(ctx, "scontrol", "show", "config")); s.sumsResidentSets {
+		hclog.FromContext(ctx).Info("this site counts a shared page once for each process (OverMemoryKill), so the job asks for more than its plan")
+	}
+	return nil
+}
+
+func (s Slurm) setUp(ctx context.Context, configs []*config.Config) error {
+	done := map[string]bool{}
+	for _, c := range configs {
+		env, err := c.RenderEnv()
+		if err == nil && !done[env] {
+			err = run.Setup(ctx, c, s.Wheels)
+		}
+		if err != nil {
+			return err
+		}
+		done[env] = true
 	}
 	return nil
 }
@@ -193,11 +226,7 @@ func (s Slurm) program() (string, error) {
 	return filepath.Abs(path)
 }
 
-func (s Slurm) scripts(size *sized, extra userDirectives) ([]script, error) {
-	work, err := os.Getwd()
-	if err != nil {
-		return nil, err
-	}
+func (s Slurm) scripts(size *sized, extra userDirectives) (scripts []script, err error) {
 	env := filepath.Base(size.config.Env.Kind)
 	top := s.Out
 	if top == "" && s.DryRun {
@@ -208,34 +237,42 @@ func (s Slurm) scripts(size *sized, extra userDirectives) ([]script, error) {
 			return nil, err
 		}
 	}
-	top, err = filepath.Abs(top)
-	if err != nil {
-		return nil, err
-	}
-	var scripts []script
 	for _, v := range s.variants(size) {
 		job := script{
 			Learner: size.learner, Actor: size.actor, ActorNodes: s.ActorNodes, NeedsEveryNode: v.config.Schedule().AssignsEnvs(),
 			LearnerNodes: size.learnerNodes, Restarts: v.config.Learner.Count > 1,
-			Binary: s.Binary, Work: work, Dir: filepath.Join(top, v.label),
-			Variables: neededVariables(slices.Concat(extra.job, extra.learner)),
 		}
 		job.Config, err = v.config.RenderForCluster()
 		if err != nil {
 			return nil, err
 		}
-		// In the name of a log, Slurm drops a backslash and expands a percent sign.
-		log := strings.ReplaceAll(filepath.Join(job.Dir, logFile), "%", "%%")
-		job.OwnLog = checkDirectiveText(log) != nil || strings.Contains(log, `\`)
-		if job.OwnLog {
-			log = os.DevNull
+		name := directive{option: "--job-name", value: v.name(cmp.Or(s.Name, "impala-"+env))}
+		job.batchJob, err = s.batchJob(filepath.Join(top, v.label), logFile, size, extra, name)
+		if err != nil {
+			return nil, err
 		}
-		job.Parts = s.parts(size, extra, []directive{
-			{option: "--job-name", value: v.name(cmp.Or(s.Name, "impala-"+env))}, {option: "--output", value: log}, {option: "--open-mode", value: "append"},
-		})
 		scripts = append(scripts, job)
 	}
 	return scripts, nil
+}
+
+// batchJob returns a job that works in a folder, where its log has a name as --output takes it.
+func (s Slurm) batchJob(dir, logName string, size *sized, extra userDirectives, head ...directive) (job batchJob, err error) {
+	job = batchJob{Binary: s.Binary, Variables: neededVariables(slices.Concat(extra.job, extra.learner))}
+	if job.Work, err = os.Getwd(); err != nil {
+		return job, err
+	}
+	if job.Dir, err = filepath.Abs(dir); err != nil {
+		return job, err
+	}
+	// In the name of a log, Slurm drops a backslash and expands a percent sign.
+	log := filepath.Join(strings.ReplaceAll(job.Dir, "%", "%%"), logName)
+	job.OwnLog = checkDirectiveText(log) != nil || strings.Contains(log, `\`)
+	if job.OwnLog {
+		log = os.DevNull
+	}
+	job.Parts = s.parts(size, extra, append(head, directive{option: "--output", value: log}, directive{option: "--open-mode", value: "append"}))
+	return job, nil
 }
 
 // parts makes the job heterogeneous only if its nodes differ: such a job starts later, and Slurm

@@ -34,6 +34,7 @@ func TestSlurm(t *testing.T) {
 		"resumes after losing its only actor node":           requeuedForNode(1),
 		"starts its learners again when one is killed":       learnerKilled,
 		"is not killed where resident sets are summed":       summedMemory,
+		"trains a sweep as an array, and resumes it":         sweepArray,
 		"gets what was asked for":                            asked,
 	} {
 		stories.Go(func() { t.Run(name, story) })

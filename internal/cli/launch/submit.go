@@ -53,15 +53,23 @@ func checkProgram(path string, onGPU bool) error {
 // checkFolder refuses a folder whose job is still queued and, unless its run is to be resumed, one
 // that has been used. It changes nothing.
 func checkFolder(ctx context.Context, dir string, resume bool) error {
-	if id := lastJob(dir); id != "" {
-		// squeue fails for a job that it has forgotten.
-		if askSlurm(ctx, "squeue", "--noheader", "--jobs="+id, "--format=%T") != "" {
-			return fmt.Errorf("%s %w: its job %s is still in the queue, and `scancel %[3]s` ends it", dir, runfolder.ErrInUse, id)
-		}
+	if err := CheckQueue(ctx, dir); err != nil {
+		return err
 	}
 	for _, name := range []string{idFile, "config.hcl", "checkpoints"} {
 		if _, err := os.Lstat(filepath.Join(dir, name)); err == nil && !resume {
 			return fmt.Errorf("%s is there, so %s %w", filepath.Join(dir, name), dir, runfolder.ErrHoldsRun)
+		}
+	}
+	return nil
+}
+
+// CheckQueue refuses a folder whose Slurm job is still queued.
+func CheckQueue(ctx context.Context, dir string) error {
+	if id := lastJob(dir); id != "" {
+		// squeue fails for a job that it has forgotten.
+		if askSlurm(ctx, "squeue", "--noheader", "--jobs="+id, "--format=%T") != "" {
+			return fmt.Errorf("%s %w: its job %s is still in the queue, and `scancel %[3]s` ends it", dir, runfolder.ErrInUse, id)
 		}
 	}
 	return nil
@@ -80,11 +88,21 @@ func parseID(text []byte) string {
 	return ""
 }
 
-func submit(ctx context.Context, job script, resume bool, out io.Writer) error {
-	path, err := job.save(resume)
+// submitRun gives up the run's folder before the job can start.
+func (job script) submitRun(ctx context.Context, resume bool, out io.Writer) error {
+	folder, err := runfolder.Open(job.Dir, resume)
 	if err != nil {
 		return err
 	}
+	if err := errors.Join(job.save(job.write), folder.Close()); err != nil {
+		return err
+	}
+	return job.submit(ctx, out)
+}
+
+// submit submits the script that has been saved.
+func (job batchJob) submit(ctx context.Context, out io.Writer) error {
+	path := filepath.Join(job.Dir, scriptFile)
 	var stderr strings.Builder
 	sbatch := exec.CommandContext(ctx, "sbatch", "--parsable", path)
 	sbatch.Env = job.environment(os.Environ())
@@ -107,24 +125,19 @@ func submit(ctx context.Context, job script, resume bool, out io.Writer) error {
 	return os.WriteFile(filepath.Join(job.Dir, idFile), []byte(id+"\n"), 0o644)
 }
 
-// save writes the script into the run's folder, where an earlier job's stays under that job's id.
-func (job script) save(resume bool) (path string, err error) {
-	folder, err := runfolder.Open(job.Dir, resume)
-	if err != nil {
-		return "", err
-	}
-	defer func() { err = errors.Join(err, folder.Close()) }()
-	path = filepath.Join(job.Dir, scriptFile)
+// save writes the script into the job's folder, where an earlier job's stays under that job's id.
+func (job batchJob) save(write func(io.Writer) error) error {
+	path := filepath.Join(job.Dir, scriptFile)
 	if id := lastJob(job.Dir); id != "" {
 		// Where that name is taken, the script here is one that sbatch refused.
 		kept := filepath.Join(job.Dir, "job-"+id+".sbatch")
 		if _, err := os.Lstat(kept); errors.Is(err, fs.ErrNotExist) {
 			if err := os.Rename(path, kept); err != nil && !errors.Is(err, fs.ErrNotExist) {
-				return "", err
+				return err
 			}
 		}
 	}
-	return path, atomicfile.Write(path, func(file *os.File) error { return scriptTemplate.Execute(file, job) })
+	return atomicfile.Write(path, func(file *os.File) error { return write(file) })
 }
 
 // overridingVariables are the variables that sbatch would take in place of a directive.
@@ -139,6 +152,7 @@ var overridingVariables = map[string][]string{
 	"--partition": {"SBATCH_PARTITION"},
 	"--account":   {"SBATCH_ACCOUNT"},
 	"--time":      {"SBATCH_TIMELIMIT"},
+	"--array":     {"SBATCH_ARRAY_INX"},
 	"--qos":       {"SBATCH_QOS"},
 }
 
@@ -147,7 +161,7 @@ var clusterVariables = []string{"SLURM_CONF", "SLURM_CONF_SERVER", "SLURM_CLUSTE
 
 // environment leaves out what would override the script's directives, and what describes an
 // allocation that the user is working in. The job would inherit that, and take it for its own.
-func (job script) environment(all []string) []string {
+func (job batchJob) environment(all []string) []string {
 	return slices.DeleteFunc(all, func(variable string) bool {
 		name, _, _ := strings.Cut(variable, "=")
 		if strings.HasPrefix(name, "SLURM_") {

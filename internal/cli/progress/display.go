@@ -1,4 +1,4 @@
-// Package progress shows how a run is going: as a live panel on a terminal, with the log scrolling
+// Package progress shows how a run or a sweep is going: as a live panel on a terminal, with the log scrolling
 // above it, and as plain log lines anywhere else.
 package progress
 
@@ -78,8 +78,13 @@ func (w *Watcher) Show(l metrics.Line, recorded bool) {
 	}
 }
 
+// subject is what a panel shows: a run, or a sweep.
+type subject interface {
+	panel(t theme, width, height int) []string
+}
+
 // show draws the panel, if there is a screen for it.
-func (d *Display) show(v *view) (live bool) {
+func (d *Display) show(v subject) (live bool) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.terminal == nil {

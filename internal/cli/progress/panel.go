@@ -21,7 +21,7 @@ const (
 )
 
 // panel lays the run out in at most so many columns and lines. What is least wanted goes first.
-func (v *view) panel(t theme, width, height int) (lines []string) {
+func (v *view) panel(t theme, width, height int) []string {
 	width = min(width, maxWidth)
 	top := []phrase{v.progressRow(t, width), v.returnRow(width)}
 	bottom := append([]phrase{v.speedRow(width), v.memoryRow(t, width)}, v.bottleneckRows(width)...)
@@ -34,7 +34,10 @@ func (v *view) panel(t theme, width, height int) (lines []string) {
 		}
 		chart = v.curve.chart(t, margin, width-margin, rows)
 	}
-	rows := slices.Concat(top, chart, bottom)
+	return t.renderRows(slices.Concat(top, chart, bottom), width, height)
+}
+
+func (t theme) renderRows(rows []phrase, width, height int) (lines []string) {
 	for _, row := range rows[:min(len(rows), height)] {
 		lines = append(lines, t.render(row, width))
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 	"slices"
+	"strings"
 
 	"github.com/impala/impala/cuda"
 	"github.com/impala/impala/internal/base/arena"
@@ -21,11 +22,17 @@ type divider struct {
 	gpus      []cuda.GPU
 	limit     host.Limit // of the whole tree
 	ownBytes  int        // of the driver's process
+	heapBytes int        // a part of that
 	maxAtOnce int
+	elsewhere bool
+	probes    probes
 }
 
-func newDivider(variants []Variant, o Options) divider {
-	d := divider{cpus: o.Host.CPUs, limit: o.Host.Memory}
+// probes has a spec for each env that has been started, so that it is started once however many variants have it.
+type probes map[string]*run.Spec
+
+func newDivider(variants []Variant, o Options, known probes) divider {
+	d := divider{cpus: o.Host.CPUs, limit: o.Host.Memory, elsewhere: o.Elsewhere, probes: known}
 	runs := 0
 	for _, v := range variants {
 		runs += v.Runs
@@ -34,11 +41,16 @@ func newDivider(variants []Variant, o Options) divider {
 		}
 	}
 	d.maxAtOnce = max(min(runs, cmp.Or(o.AtOnce, runs)), 1)
-	d.ownBytes = runtimeBytes + runs*bytesPerRun
-	if slices.ContainsFunc(variants, func(v Variant) bool { return v.Config.Learner.Device != config.CPU }) {
+	d.heapBytes = runtimeBytes + runs*bytesPerRun
+	d.ownBytes = d.heapBytes
+	followsGPUs := func(v Variant) bool {
+		return v.Config.Learner.Device == config.Auto || v.Config.Learner.OnGPU() && d.maxAtOnce > 1
+	}
+	surveys := slices.ContainsFunc(variants, followsGPUs)
+	if surveys && !d.elsewhere {
 		_, d.gpus, _ = cuda.Survey() // Each run says why it finds none.
 	}
-	if len(d.gpus) > 0 {
+	if len(d.gpus) > 0 || surveys && d.elsewhere {
 		d.ownBytes += cuda.DriverBytes
 	}
 	return d
@@ -47,8 +59,9 @@ func newDivider(variants []Variant, o Options) divider {
 // hostOfOne returns the host as a run sees it that has all the memory.
 func (d divider) hostOfOne(cpus int) run.Host {
 	own := d.ownBytes + keeperBytes
+	source := strings.TrimSuffix(d.limit.Source, ",")
 	h := run.Host{CPUs: cpus, Memory: host.Limit{
-		Bytes: max(d.limit.Bytes-own, 0), Source: fmt.Sprintf("%s, less %s for what drives the runs,", d.limit.Source, arena.Size(own)),
+		Bytes: max(d.limit.Bytes-own, 0), Source: fmt.Sprintf("%s, less %s for what drives the runs,", source, arena.Size(own)),
 	}}
 	if len(d.gpus) > 0 {
 		h.GPU = d.gpus[0]
@@ -58,18 +71,19 @@ func (d divider) hostOfOne(cpus int) run.Host {
 
 // probedVariant is a variant whose env has been asked for its spaces.
 type probedVariant struct {
-	config    *config.Config
-	tasks     []run.Task
+	Variant
+	probe     *run.Spec
 	leastCPUs int
 	atOnce    int // with so many CPUs
 }
 
-// probe starts each env once, however many variants have it.
-func (d divider) probe(ctx context.Context, variants []Variant) ([]probedVariant, error) {
-	var all []probedVariant
-	tasksOfEnv := map[string][]run.Task{}
+func (d divider) resolve(v probedVariant, cpus int) (*run.Spec, error) {
+	return run.Resolve(v.Config, v.probe.Env.Tasks, d.hostOfOne(max(cpus, v.leastCPUs)))
+}
+
+func (d divider) probe(ctx context.Context, variants []Variant) (all []probedVariant, _ error) {
 	for i, v := range variants {
-		probed, err := d.probeOne(ctx, v.Config, tasksOfEnv)
+		probed, err := d.probeOne(ctx, v)
 		if ctx.Err() != nil {
 			return nil, context.Cause(ctx)
 		}
@@ -81,27 +95,26 @@ func (d divider) probe(ctx context.Context, variants []Variant) ([]probedVariant
 	return all, nil
 }
 
-func (d divider) probeOne(ctx context.Context, c *config.Config, tasksOfEnv map[string][]run.Task) (probedVariant, error) {
+func (d divider) probeOne(ctx context.Context, variant Variant) (v probedVariant, err error) {
+	c := variant.Config
 	env, err := c.RenderEnv()
 	if err != nil {
-		return probedVariant{}, err
+		return v, err
 	}
 	env = fmt.Sprint(env, c.Actors.Envs, c.Defaults) // A probe follows these too.
-	if tasksOfEnv[env] == nil {
-		spec, err := run.ProbeEnv(ctx, c, d.hostOfOne(1))
-		if err != nil {
-			return probedVariant{}, err
+	if d.probes[env] == nil {
+		if d.probes[env], err = run.ProbeEnv(ctx, c, d.hostOfOne(1)); err != nil {
+			return v, err
 		}
-		tasksOfEnv[env] = spec.Env.Tasks
 	}
-	v := probedVariant{config: c, tasks: tasksOfEnv[env]}
+	v = probedVariant{Variant: variant, probe: d.probes[env]}
 	for v.leastCPUs = 1; ; v.leastCPUs++ {
-		spec, err := run.Resolve(c, v.tasks, d.hostOfOne(v.leastCPUs))
+		spec, err := d.resolve(v, v.leastCPUs)
 		if err != nil {
-			return probedVariant{}, err
+			return v, err
 		}
 		if busyCPUs(spec) <= v.leastCPUs || v.leastCPUs >= d.cpus {
-			v.atOnce = max(d.atOnce(v.config, spec), 1)
+			v.atOnce = max(d.atOnce(variant, spec), 1)
 			return v, nil
 		}
 	}
@@ -120,18 +133,19 @@ func busyCPUs(s *run.Spec) int {
 	return acting + learning
 }
 
-// atOnce returns how many runs of a config, resolved as s, have room together. It is 0 if even one has none.
-func (d divider) atOnce(c *config.Config, s *run.Spec) int {
+// atOnce returns how many runs of a variant, resolved as s, have room together. It is 0 if even one has none.
+func (d divider) atOnce(v Variant, s *run.Spec) int {
 	p, err := plan.New(s)
 	if err != nil || p.HostBytes > s.Host.Memory.Bytes {
 		return 0
 	}
-	if _, port, _ := net.SplitHostPort(s.Config.Cluster.Listen); port != "" && port != "0" {
-		return 1 // Its nodes may know it by that port.
+	_, port, _ := net.SplitHostPort(s.Config.Cluster.Listen) // by which its nodes may know it
+	if v.DrivesMembers || port != "" && port != "0" {
+		return 1
 	}
 	// Runs that share the memory each get a quarter more than their plan, for its estimates.
 	byMemory := (d.limit.Usable() - d.ownBytes) / (p.HostBytes + p.HostBytes/4 + keeperBytes)
-	return max(1, min(d.maxAtOnce, d.cpus/s.Host.CPUs, byMemory, gpuNeedOf(c, s, p).atOnce(d.gpus)))
+	return max(1, min(d.maxAtOnce, d.cpus/s.Host.CPUs, byMemory, gpuNeedOf(v.Config, s, p).atOnce(d.gpus)))
 }
 
 // cpusForEach spreads the CPUs that would stay idle, as far as the further actors fit the memory. All variants get as
@@ -140,8 +154,8 @@ func (d divider) cpusForEach(variants []probedVariant) int {
 	most := slices.MaxFunc(variants, func(a, b probedVariant) int { return cmp.Compare(a.atOnce, b.atOnce) })
 	for cpus := d.cpus / most.atOnce; cpus > 1; cpus-- {
 		hasFewerAtOnce := func(v probedVariant) bool {
-			spec, err := run.Resolve(v.config, v.tasks, d.hostOfOne(max(cpus, v.leastCPUs)))
-			return cpus > v.leastCPUs && (err != nil || d.atOnce(v.config, spec) < v.atOnce)
+			spec, err := d.resolve(v, cpus)
+			return !v.DrivesMembers && cpus > v.leastCPUs && (err != nil || d.atOnce(v.Variant, spec) < v.atOnce)
 		}
 		if !slices.ContainsFunc(variants, hasFewerAtOnce) {
 			return cpus
@@ -151,8 +165,11 @@ func (d divider) cpusForEach(variants []probedVariant) int {
 }
 
 // shareOf returns the share and the plan of a variant's runs.
-func (d divider) shareOf(v probedVariant, cpus int) (share, *plan.Plan, error) {
-	spec, err := run.Resolve(v.config, v.tasks, d.hostOfOne(max(cpus, v.leastCPUs)))
+func (d divider) shareOf(ctx context.Context, v probedVariant, cpus int) (share, *plan.Plan, error) {
+	if v.DrivesMembers {
+		return d.shareOfPopulation(ctx, v.Config, cpus)
+	}
+	spec, err := d.resolve(v, cpus)
 	if err != nil {
 		return share{}, nil, err
 	}
@@ -161,12 +178,17 @@ func (d divider) shareOf(v probedVariant, cpus int) (share, *plan.Plan, error) {
 	if err != nil {
 		return share{}, nil, err
 	}
-	if err := p.CheckHere(); err != nil {
+	check := p.CheckHere
+	if d.elsewhere {
+		check = p.Check
+	}
+	if err := check(); err != nil {
 		return share{}, nil, err
 	}
 	s := share{
 		Share:  host.Share{CPUs: spec.Host.CPUs, Bytes: spec.Host.Memory.Bytes},
-		atOnce: d.atOnce(v.config, spec), planBytes: p.HostBytes, gpu: gpuNeedOf(v.config, spec, p),
+		atOnce: max(d.atOnce(v.Variant, spec), 1), gpu: gpuNeedOf(v.Config, spec, p),
+		planBytes: p.HostBytes, summedResidentBytes: p.SummedResidentBytes(v.probe.Config.Env),
 	}
 	if s.atOnce > 1 {
 		s.Bytes = (d.limit.Usable()-d.ownBytes)/s.atOnce - keeperBytes
@@ -175,4 +197,15 @@ func (d divider) shareOf(v probedVariant, cpus int) (share, *plan.Plan, error) {
 		s.metrics = metrics.Address()
 	}
 	return s, p, nil
+}
+
+// shareOfPopulation returns the share of a population, and the plan of one of its members.
+func (d divider) shareOfPopulation(ctx context.Context, c *config.Config, cpus int) (share, *plan.Plan, error) {
+	h := d.hostOfOne(cpus)
+	p, err := newPlan(ctx, []Variant{{Config: c, Runs: c.Population.Size}}, Options{Host: h, Elsewhere: d.elsewhere}, d.probes)
+	if err != nil {
+		return share{}, nil, err
+	}
+	whole := host.Share{CPUs: cpus, Bytes: h.Memory.Bytes}
+	return share{Share: whole, atOnce: 1, planBytes: p.HostBytes, summedResidentBytes: p.SummedResidentBytes}, p.Largest, nil
 }

@@ -5,7 +5,6 @@
 package driver
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -23,12 +22,15 @@ const (
 	runtimeBytes = 16 << 20
 	bytesPerRun  = 16 << 10 // its settings and its last metrics
 	keeperBytes  = 4 << 20  // of the process above each run that is alive
+	programBytes = 26 << 20 // in the resident set of each of those
 )
 
 // Variant is a config, and how many runs have it. They may differ in what takes no memory, such as the seed.
 type Variant struct {
 	Config *config.Config
 	Runs   int
+	// DrivesMembers says that each run is a whole population. It is a driver itself, so it is alone on the host.
+	DrivesMembers bool
 }
 
 // Options limit what the runs get.
@@ -36,6 +38,8 @@ type Options struct {
 	Host   run.Host // as run.LocalHost returns it
 	CPUs   int      // of each run; 0 divides the host's between them
 	AtOnce int      // the most runs at a time; 0 is as many as have room
+	// Elsewhere says that the host is not this one, whose limits on threads and address space then do not count.
+	Elsewhere bool
 }
 
 // Plan is the one plan for all runs.
@@ -50,6 +54,11 @@ type Plan struct {
 	// Largest is the plan of the run that takes most memory.
 	Largest *plan.Plan `json:"largest_run"`
 
+	// HeapBytes is the limit for the driver's garbage collector.
+	HeapBytes int `json:"-"`
+	// SummedResidentBytes is HostBytes for a scheduler that counts a shared page once for each process.
+	SummedResidentBytes int `json:"-"`
+
 	shares []share // by variant
 	gpus   []cuda.GPU
 }
@@ -57,10 +66,11 @@ type Plan struct {
 // share is what each run of a variant gets.
 type share struct {
 	host.Share
-	atOnce    int // so many of its like fill the host
-	planBytes int
-	gpu       gpuNeed
-	metrics   string // the address of metrics.listen, if it has one
+	atOnce              int // so many of its like fill the host
+	planBytes           int
+	summedResidentBytes int
+	gpu                 gpuNeed
+	metrics             string // the address of metrics.listen, if it has one
 }
 
 // A VariantError is a mistake in one of the variants.
@@ -76,25 +86,34 @@ func (e *VariantError) Unwrap() error { return e.Err }
 // NewPlan probes and plans each variant, of which there must be one at least. memory.limit is for all runs together,
 // and a variant that does not fit it even alone is refused.
 func NewPlan(ctx context.Context, variants []Variant, o Options) (*Plan, error) {
-	h := newDivider(variants, o)
-	probed, err := h.probe(ctx, variants)
+	return newPlan(ctx, variants, o, probes{})
+}
+
+func newPlan(ctx context.Context, variants []Variant, o Options, known probes) (*Plan, error) {
+	d := newDivider(variants, o, known)
+	probed, err := d.probe(ctx, variants)
 	if err != nil {
 		return nil, err
 	}
-	p := &Plan{LimitBytes: h.limit.Bytes, LimitSource: h.limit.Source, CPUs: cmp.Or(o.CPUs, h.cpusForEach(probed)), gpus: h.gpus}
+	p := &Plan{LimitBytes: d.limit.Bytes, LimitSource: d.limit.Source, CPUs: o.CPUs, HeapBytes: d.heapBytes, gpus: d.gpus}
+	if p.CPUs == 0 {
+		p.CPUs = d.cpusForEach(probed)
+	}
+	summedOfOne := 0
 	for i, v := range probed {
-		s, own, err := h.shareOf(v, p.CPUs)
+		s, own, err := d.shareOf(ctx, v, p.CPUs)
 		if err != nil {
 			return nil, &VariantError{Variant: i, Err: err}
 		}
 		p.shares = append(p.shares, s)
-		p.AtOnce = max(p.AtOnce, s.atOnce)
+		p.AtOnce, summedOfOne = max(p.AtOnce, s.atOnce), max(summedOfOne, s.summedResidentBytes)
 		if p.Largest == nil || own.HostBytes > p.Largest.HostBytes {
 			p.Largest = own
 		}
 	}
-	p.DriverBytes = h.ownBytes + p.AtOnce*keeperBytes
-	p.HostBytes = h.ownBytes + p.mostBytesOfRuns(variants)
+	p.DriverBytes = d.ownBytes + p.AtOnce*keeperBytes
+	p.HostBytes = d.ownBytes + p.mostBytesOfRuns(variants)
+	p.SummedResidentBytes = p.DriverBytes + programBytes + p.AtOnce*(programBytes+summedOfOne)
 	return p, nil
 }
 

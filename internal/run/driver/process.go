@@ -63,7 +63,7 @@ func (j Job) train(ctx context.Context, s seat, onEvent func(train.Event)) error
 	if err != nil {
 		return err
 	}
-	input, err := encodeSource(j.Source)
+	input, err := Assignment{Source: j.Source, Spent: j.Spent}.encode()
 	if err != nil {
 		return err
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/impala/impala/internal/config"
 	"github.com/impala/impala/internal/metrics"
@@ -17,6 +18,8 @@ type Job struct {
 	Overrides []string // all of them
 	Dir       string
 	Until     int64 // the steps at which it pauses, or 0
+	// Spent is how much of its duration earlier starts have used. Without it, that counts from zero again.
+	Spent time.Duration
 }
 
 // Outcome is how a job has ended.
