@@ -3,82 +3,85 @@ package plot
 import (
 	"math"
 	"strconv"
-
-	"gonum.org/v1/plot/text"
-	"gonum.org/v1/plot/vg"
-	"gonum.org/v1/plot/vg/draw"
 )
 
-// scale is the range of an axis, with a tick at each multiple of step.
-type scale struct{ low, high, step float64 }
-
-// newScale chooses a step that is 1, 2 or 5 times a power of ten.
-func newScale(low, high float64, maxIntervals int) scale {
-	magnitude := max(math.Abs(low), math.Abs(high))
-	if high-low <= max(magnitude*1e-4, 1e-30) { // A flat curve gets some room around it.
-		room := max(magnitude/10, 1)
-		high += room
-		if low != 0 {
-			low -= room
-		}
-	}
-	minStep := (high - low) / float64(maxIntervals)
-	power := math.Pow(10, math.Floor(math.Log10(minStep)))
-	for _, factor := range []float64{1, 2, 5} {
-		if factor*power >= minStep {
-			return scale{low: low, high: high, step: factor * power}
-		}
-	}
-	return scale{low: low, high: high, step: 10 * power}
+// axis is a range of values, with its ticks. It may run from high to low.
+type axis struct {
+	from, to    float64
+	logarithmic bool
+	ticks       []tick
 }
 
-// widenedToTicks returns a scale that starts and ends at a tick.
-func (s scale) widenedToTicks() scale {
-	return scale{low: math.Floor(s.low/s.step) * s.step, high: math.Ceil(s.high/s.step) * s.step, step: s.step}
-}
-
-func (s scale) ticks() []float64 {
-	const tolerance = 1e-6 // This fraction of a step allows for rounding.
-	var ticks []float64
-	for i := int(math.Ceil(s.low/s.step - tolerance)); float64(i) <= s.high/s.step+tolerance; i++ {
-		ticks = append(ticks, float64(i)*s.step)
-	}
-	return ticks
+type tick struct {
+	value float64
+	label string // A minor tick has none.
 }
 
 // normalize maps the range to that from 0 to 1.
-func (s scale) normalize(v float64) float64 { return (v - s.low) / (s.high - s.low) }
-
-// tickDigits tells apart the ticks of the narrowest scale.
-const tickDigits = 7
-
-var (
-	gridStyle = draw.LineStyle{Color: lightGray, Width: 0.75}
-	axisStyle = draw.LineStyle{Color: gray, Width: 0.75}
-)
-
-// drawXAxis draws the vertical lines of the grid on c, and the axis below it.
-func drawXAxis(c draw.Canvas, s scale, label string) {
-	style := textStyle(smallSize, gray, text.XCenter)
-	for _, tick := range s.ticks() {
-		x := c.X(s.normalize(tick))
-		c.StrokeLine2(gridStyle, x, c.Min.Y, x, c.Max.Y)
-		c.FillText(style, vg.Point{X: x, Y: c.Min.Y - 9}, formatNumber(tick, tickDigits))
+func (a axis) normalize(v float64) float64 {
+	if a.logarithmic {
+		return math.Log(v/a.from) / math.Log(a.to/a.from)
 	}
-	c.StrokeLine2(axisStyle, c.Min.X, c.Min.Y, c.Max.X, c.Min.Y)
-	c.FillText(style, vg.Point{X: c.Center().X, Y: c.Min.Y - 21}, label)
+	return (v - a.from) / (a.to - a.from)
 }
 
-// drawYAxis draws the horizontal lines of the grid on c, and their labels to its left.
-func drawYAxis(c draw.Canvas, s scale) {
-	style := textStyle(smallSize, gray, text.XRight)
-	for i, tick := range s.ticks() {
-		y := c.Y(s.normalize(tick))
-		if i > 0 { // The first line is the x axis.
-			c.StrokeLine2(gridStyle, c.Min.X, y, c.Max.X, y)
+// tickDigits tells apart the ticks of the narrowest axis.
+const tickDigits = 7
+
+// rounding is the fraction of a step by which a value may miss a tick.
+const rounding = 1e-6
+
+// roundStep returns 1, 2 or 5 times a power of ten, which cuts a range into at most so many intervals.
+func roundStep(span float64, maxIntervals int) float64 {
+	minStep := span / float64(max(maxIntervals, 2))
+	power := math.Pow(10, math.Floor(math.Log10(minStep)))
+	for _, factor := range []float64{1, 2, 5} {
+		if factor*power >= minStep*(1-rounding) {
+			return factor * power
 		}
-		c.FillText(style, vg.Point{X: c.Min.X - 5, Y: y}, formatNumber(tick, tickDigits))
 	}
+	return 10 * power
+}
+
+// withRoom widens the range of a flat curve.
+func withRoom(low, high float64) (float64, float64) {
+	magnitude := max(math.Abs(low), math.Abs(high))
+	switch {
+	case magnitude < 1e-30:
+		return 0, 1
+	case high-low <= magnitude*1e-4:
+		return low - magnitude/10, high + magnitude/10
+	}
+	return low, high
+}
+
+// linearAxis has a tick at each multiple of step.
+func linearAxis(low, high, step float64) axis {
+	a := axis{from: low, to: high}
+	for i := int(math.Ceil(low/step - rounding)); float64(i) <= high/step+rounding; i++ {
+		value := float64(i) * step
+		a.ticks = append(a.ticks, tick{value: value, label: formatNumber(value, tickDigits)})
+	}
+	return a
+}
+
+// logarithmicAxis is for positive numbers. It labels 1, 2 and 5 in each decade, or as few powers of ten as there is room for.
+func logarithmicAxis(low, high float64, maxIntervals int) axis {
+	a := axis{from: low, to: high, logarithmic: true}
+	roomPerDecade := float64(maxIntervals) / math.Log10(high/low)
+	decadesPerLabel := int(math.Ceil(1 / roomPerDecade))
+	for exponent := int(math.Floor(math.Log10(low))); math.Pow10(exponent) <= high; exponent++ {
+		for factor := 1; factor < 10; factor++ {
+			t := tick{value: float64(factor) * math.Pow10(exponent)}
+			if factor == 1 && exponent%decadesPerLabel == 0 || (factor == 2 || factor == 5) && roomPerDecade >= 3 {
+				t.label = formatNumber(t.value, tickDigits)
+			}
+			if low <= t.value && t.value <= high {
+				a.ticks = append(a.ticks, t)
+			}
+		}
+	}
+	return a
 }
 
 // formatNumber writes at most so many significant digits, as in 0.25, 1500 or 2.5M.

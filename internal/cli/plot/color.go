@@ -22,8 +22,8 @@ var okabeIto = []color.NRGBA{
 	{R: 0x00, G: 0x00, B: 0x00, A: 0xff},
 }
 
-// groupColor starts with the palette. Further groups go round the hues by the golden angle.
-func groupColor(index int) color.NRGBA {
+// seriesColor starts with the palette. Further series go round the hues by the golden angle.
+func seriesColor(index int) color.NRGBA {
 	if index < len(okabeIto) {
 		return okabeIto[index]
 	}

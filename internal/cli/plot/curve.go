@@ -2,8 +2,8 @@ package plot
 
 import (
 	"cmp"
-	"math"
 	"slices"
+	"sort"
 )
 
 type point struct{ x, y float64 }
@@ -24,68 +24,64 @@ func (c curve) at(x float64) (y float64, reaches bool) {
 	return a.y + (b.y-a.y)*(x-a.x)/(b.x-a.x), true
 }
 
-// summary is the statistics of some runs at one x.
+// summary is the estimate at one x, over the runs that reach it.
 type summary struct {
-	x, low, mean, high float64
-	runs               int // This counts the runs that reach x.
+	x float64
+	estimate
 }
 
-func newSummary(x float64, values []float64) summary {
-	s := summary{x: x, low: math.Inf(1), high: math.Inf(-1)}
-	for _, y := range values {
-		s.runs++
-		s.low = min(s.low, y)
-		s.mean += (y - s.mean) / float64(s.runs)
-		s.high = max(s.high, y)
-	}
-	return s
-}
-
-// summarize returns the statistics of some runs' curves along x.
-func summarize(curves []curve) []summary {
-	var summaries []summary
-	for _, x := range commonGrid(curves) {
+// summarize returns the estimates of some runs' curves along x. No curve is empty.
+func summarize(curves []curve) (summaries []summary) {
+	grid, spacing := commonGrid(curves)
+	for _, x := range grid {
+		// Runs with the same budget start and end a part of a batch apart, and an estimate from the first or the last
+		// few would mislead. So a curve reaches a little past its ends.
+		slack := max(spacing, 0.005*grid[len(grid)-1])
 		var values []float64
 		for _, c := range curves {
-			if y, reaches := c.at(x); reaches {
-				values = append(values, y)
+			if c[0].x-slack <= x && x <= c[len(c)-1].x+slack {
+				values = append(values, c.near(x, spacing))
 			}
 		}
-		summaries = append(summaries, newSummary(x, values))
-	}
-	// Runs with the same budget end a part of a batch apart, and the mean of the last few would mislead.
-	last := len(summaries) - 1
-	for i := last; i > 0 && summaries[i].x >= 0.995*summaries[last].x; i-- {
-		if summaries[i].runs == len(curves) {
-			return summaries[:i+1]
-		}
+		summaries = append(summaries, summary{x: x, estimate: estimateOf(values)})
 	}
 	return summaries
 }
 
-// commonGrid returns each x at which some curve has a point. If there are more than maxPoints, it keeps the
-// first of those that are close together, and both ends of every curve.
-func commonGrid(curves []curve) []float64 {
-	var all, ends []float64
+// near returns the curve's own latest value if that is at most a distance before x, and otherwise interpolates.
+func (c curve) near(x, distance float64) float64 {
+	after := sort.Search(len(c), func(i int) bool { return c[i].x > x })
+	switch {
+	case after == 0:
+		return c[0].y
+	case after == len(c) || x-c[after-1].x <= distance:
+		return c[after-1].y
+	}
+	y, _ := c.at(x)
+	return y
+}
+
+// commonGrid returns each x at which some curve has a point. Of points within the spacing, such as the seeds'
+// first evaluations, it keeps the last.
+func commonGrid(curves []curve) (grid []float64, spacing float64) {
+	var all []float64
+	most := 0
 	for _, c := range curves {
+		most = max(most, len(c))
 		for _, p := range c {
 			all = append(all, p.x)
 		}
-		if len(c) > 0 {
-			ends = append(ends, c[0].x, c[len(c)-1].x)
-		}
+	}
+	if len(curves) == 1 {
+		return all, 0
 	}
 	slices.Sort(all)
-	all = slices.Compact(all)
-	if len(all) <= maxPoints {
-		return all
-	}
-	var grid []float64
-	spacing := all[len(all)-1] / maxPoints
-	for _, x := range all {
-		if len(grid) == 0 || x >= grid[len(grid)-1]+spacing || slices.Contains(ends, x) {
+	spacing = all[len(all)-1] / float64(min(10*most, maxPoints)) // This is a tenth of a sparse curve's gaps.
+	for _, x := range slices.Backward(all) {
+		if len(grid) == 0 || x < grid[len(grid)-1]-spacing {
 			grid = append(grid, x)
 		}
 	}
-	return grid
+	slices.Reverse(grid)
+	return grid, spacing
 }

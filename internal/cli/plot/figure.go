@@ -1,151 +1,154 @@
-// Package plot draws the return, the throughput and the memory of runs, from their folders alone.
+// Package plot draws figures of runs, from their folders alone.
 //
-// It only reads, so a run may be in progress, and its memory does not grow with a run's length.
+// It only reads, so a run may be in progress, and its memory does not grow with a run's length. Each run becomes
+// a few curves, the runs that differ only in their seed become a group, and a group's curves become a line with a band.
 //
-// It draws on the canvases of gonum.org/v1/plot/vg, and must not import gonum.org/v1/plot itself: that
-// package parses twelve fonts at the start of every process, and each actor is this binary. docs/plots.md
-// has the measurement.
+// It draws with the canvases, text, glyphs and clipping of gonum.org/v1/plot, and must not import that root package
+// itself: it parses twelve fonts at the start of every process, and each actor is this binary. docs/plots.md has the
+// measurement.
 package plot
 
 import (
-	"image/color"
+	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/hashicorp/go-hclog"
 	"gonum.org/v1/plot/vg"
-	"gonum.org/v1/plot/vg/draw"
 
-	"github.com/impala/impala/internal/base/arena"
+	"github.com/impala/impala/internal/base/suggest"
 )
 
-// These lengths lay out a figure, in points. The legend is below the panels, and is as high as it needs.
-const (
-	figureWidth      vg.Length = 720
-	panelsHeight     vg.Length = 336
-	returnPanelWidth vg.Length = 432
-	detailHeight     vg.Length = 168
-	detailColumns              = 3
-)
-
-// Figure is the curves of some runs, ready for a Format to draw.
+// Figure is the panels of some runs, ready to be rendered in a Format.
 type Figure struct {
-	groups                      []*group
-	returns, throughput, memory panel
-	details                     []panel // These are in rows below the others: one for each task, and for the rating of self-play.
+	options Options
+	style   *style
+	groups  []*group
+	series  []*series // These are the entries of the legend.
+
+	layout
 }
 
-// NewFigure reads the runs in or below some folders, to be drawn against x.
-func NewFigure(log hclog.Logger, paths []string, x Axis) (*Figure, error) {
-	runs, err := readRuns(log, paths, x)
+// layout is what a kind of figure consists of, and its default sizes.
+type layout struct {
+	panels    []*panel
+	columns   int
+	featured  bool // The first panel is large, and has the next two beside it.
+	hasLegend bool
+	caption   []string
+
+	width, rowHeight vg.Length
+	dpi              int
+}
+
+// NewFigure reads the runs in or below some folders.
+func NewFigure(log hclog.Logger, paths []string, o Options) (*Figure, error) {
+	style, err := newStyle(o.Font, cmp.Or(o.FontSize, defaultFontSize))
 	if err != nil {
 		return nil, err
 	}
-	groups := groupRuns(runs)
-	f := &Figure{
-		groups: groups,
-		returns: panel{
-			title:       returnTitle(groups),
-			placeholder: "no episode has ended",
-			lines:       linesOf(groups, meanReturn),
-			yUnit:       1,
-		},
-		throughput: panel{
-			title:     "Frames a second",
-			lines:     linesOf(groups, framesPerSecond),
-			yUnit:     1,
-			yFromZero: true,
-		},
-		memory:  memoryPanel(groups),
-		details: detailPanels(runs, groups),
+	origins, err := findRuns(log, paths)
+	if err != nil {
+		return nil, err
+	}
+	wanted := isInOverview
+	if len(o.Metrics) > 0 {
+		wanted = func(key string) bool { return slices.Contains(o.Metrics, key) }
+	}
+	runs, err := readRuns(log, origins, o.Axis, wanted)
+	if err != nil {
+		return nil, err
+	}
+	if err := checkMetrics(log, runs, o.Metrics); err != nil {
+		return nil, err
+	}
+	varied, err := variedKeys(runs, o.By)
+	if err != nil {
+		return nil, err
 	}
 
-	// The panels share their x axis.
-	xMax := 0.0
-	for _, s := range slices.Concat(f.returns.summaries(), f.throughput.summaries(), f.memory.summaries()) {
-		xMax = max(xMax, s.x)
+	f := &Figure{options: o, style: style, groups: groupRuns(runs, varied)}
+	names := &renamer{rules: o.Labels}
+	setLabels(f.groups, varied, names)
+	for _, g := range f.groups {
+		if g.env != "" {
+			g.title = names.rename(g.env)
+		}
+		if f.seriesOf(g) == nil {
+			f.series = append(f.series, &series{id: g.id, label: g.label, index: len(f.series)})
+		}
 	}
-	all := []*panel{&f.returns, &f.throughput, &f.memory}
-	for i := range f.details {
-		all = append(all, &f.details[i])
+	if err := names.check(); err != nil {
+		return nil, err
 	}
-	for _, p := range all {
-		p.xLabel = string(x)
-		p.xMax = xMax
+
+	switch {
+	case len(o.Metrics) > 0:
+		f.layout = f.metricsLayout()
+	case isOnePopulation(f.groups):
+		f.layout, err = f.lineageLayout(log)
+	default:
+		f.layout = f.overviewLayout()
 	}
-	return f, nil
+	return f, err
 }
 
-// linesOf returns a line for each group.
-func linesOf(groups []*group, m metric) []line {
-	var lines []line
-	for i, g := range groups {
-		lines = append(lines, line{summaries: g.summarize(m), runs: len(g.runs), color: groupColor(i)})
+// variedKeys returns the settings that the user has named, and then those that the runs' sweeps vary.
+func variedKeys(runs []*run, named []string) ([]string, error) {
+	all := map[string]string{}
+	varied := slices.Clone(named)
+	for _, r := range runs {
+		maps.Copy(all, r.settings)
+		for _, key := range r.varied {
+			if !slices.Contains(varied, key) {
+				varied = append(varied, key)
+			}
+		}
+	}
+	for _, key := range named {
+		if _, exists := all[key]; !exists {
+			return nil, optionErrorf("--by: no run has the setting %q; %s", key, suggest.Hint(key, slices.Sorted(maps.Keys(all))))
+		}
+	}
+	return varied, nil
+}
+
+func (f *Figure) seriesOf(g *group) *series {
+	if i := slices.IndexFunc(f.series, func(s *series) bool { return s.id == g.id }); i >= 0 {
+		return f.series[i]
+	}
+	return nil
+}
+
+// newPanel returns a panel with a line for each group of one env.
+func (f *Figure) newPanel(env []*group, metric string) *panel {
+	return &panel{env: env[0].env, lines: f.linesOf(env, metric), placeholder: "no values", yUnit: 1}
+}
+
+func (f *Figure) linesOf(groups []*group, metric string) (lines []line) {
+	for _, g := range groups {
+		if curves := g.curves(metric); len(curves) > 0 {
+			lines = append(lines, line{series: f.seriesOf(g), metric: metric, summaries: summarize(curves), runs: len(curves)})
+		}
 	}
 	return lines
 }
 
-// returnTitle names the env if all groups have the same one.
-func returnTitle(groups []*group) string {
-	env := groups[0].settings["env"]
-	if env == "" || slices.ContainsFunc(groups, func(g *group) bool { return g.settings["env"] != env }) {
-		return "Return"
+// Results returns a line of text for each group of runs and each metric, with the estimate of its last values.
+func (f *Figure) Results() (lines []string) {
+	metrics := f.options.Metrics
+	if len(metrics) == 0 {
+		metrics = []string{meanReturn}
 	}
-	return "Return in " + env
-}
-
-func memoryPanel(groups []*group) panel {
-	p := panel{
-		title:       "Memory in MiB, and its plan (dashed)",
-		placeholder: "measured on Linux only",
-		lines:       linesOf(groups, actualMemory),
-		references:  linesOf(groups, plannedMemory),
-		yUnit:       1 << 20,
-		yFromZero:   true,
+	envs := byEnv(f.groups)
+	for _, metric := range metrics {
+		for _, g := range slices.Concat(envs...) {
+			name := g.label
+			if len(envs) > 1 && g.title != "" && g.title != g.label {
+				name = g.title + ", " + g.label
+			}
+			lines = append(lines, printable(name+": "+g.result(metric)))
+		}
 	}
-	if slices.ContainsFunc(p.summaries(), func(s summary) bool { return s.high >= 4<<30 }) {
-		p.title = "Memory in GiB, and its plan (dashed)"
-		p.yUnit = 1 << 30
-	}
-	return p
-}
-
-func detailPanels(runs []*run, groups []*group) (panels []panel) {
-	var details []metric
-	for _, r := range runs {
-		details = append(details, r.details...)
-	}
-	slices.Sort(details)
-	for _, m := range slices.Compact(details) {
-		panels = append(panels, panel{title: string(m), lines: linesOf(groups, m), yUnit: 1})
-	}
-	return panels
-}
-
-func (f *Figure) detailRows() int { return arena.CeilDiv(len(f.details), detailColumns) }
-
-func (f *Figure) detailsHeight() vg.Length { return vg.Length(f.detailRows()) * detailHeight }
-
-func (f *Figure) size() (width, height vg.Length) {
-	return figureWidth, panelsHeight + f.detailsHeight() + legendHeight(f.groups)
-}
-
-func (f *Figure) draw(c draw.Canvas) {
-	c.SetColor(color.White)
-	c.Fill(c.Path())
-
-	panels := draw.Crop(c, 0, 0, legendHeight(f.groups)+f.detailsHeight(), 0)
-	left := draw.Crop(panels, 0, returnPanelWidth-figureWidth, 0, 0)
-	right := draw.Crop(panels, returnPanelWidth, 0, 0, 0)
-	column := draw.Tiles{Rows: 2, Cols: 1}
-	f.returns.draw(left)
-	f.throughput.draw(column.At(right, 0, 0))
-	f.memory.draw(column.At(right, 0, 1))
-
-	below := draw.Crop(c, 0, 0, legendHeight(f.groups), -panelsHeight)
-	grid := draw.Tiles{Rows: f.detailRows(), Cols: min(detailColumns, len(f.details))}
-	for i := range f.details {
-		f.details[i].draw(grid.At(below, i%detailColumns, i/detailColumns))
-	}
-
-	drawLegend(draw.Crop(c, panelPadLeft, -panelPadRight, 0, -panelsHeight-f.detailsHeight()), f.groups)
+	return lines
 }

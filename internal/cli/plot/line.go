@@ -2,37 +2,67 @@ package plot
 
 import (
 	"image/color"
+	"math"
 	"slices"
 
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
 )
 
-// These are the sizes of a line's marks, in points.
+// series is an entry of the legend. Its lines look the same in every panel.
+type series struct {
+	id    string
+	label string
+	note  string // It follows the label.
+	index int
+}
+
+func (s *series) color() color.NRGBA { return seriesColor(s.index) }
+
+// marker tells lines apart in a print without colour.
+func (s *series) marker(st *style) draw.GlyphStyle {
+	shapes := []draw.GlyphDrawer{
+		draw.CircleGlyph{}, draw.BoxGlyph{}, draw.PyramidGlyph{}, draw.CrossGlyph{}, draw.RingGlyph{}, draw.SquareGlyph{}, draw.TriangleGlyph{},
+	}
+	return draw.GlyphStyle{Color: s.color(), Radius: 0.24 * st.size, Shape: shapes[s.index%len(shapes)]}
+}
+
+func (s *series) stroke(st *style) draw.LineStyle {
+	return draw.LineStyle{Color: s.color(), Width: 0.14 * st.size}
+}
+
+// shape is how a line is drawn.
+type shape int
+
 const (
-	thickWidth  vg.Length = 1.35
-	thinWidth   vg.Length = 0.6
-	dashedWidth vg.Length = 0.9
-	dashLength  vg.Length = 4
-	dotRadius   vg.Length = 2.6
+	banded      shape = iota // This is an estimate with its interval.
+	dashedSteps              // This is for a value that holds from a run's start, and changes only at a resume.
+	plain
+	arrow
+	dot
 )
 
-// bandAlpha is the opacity of a band, out of 255.
-const bandAlpha = 45
-
-// line is one metric of one group of runs.
+// line is one metric of one group of runs. It has at least one summary.
 type line struct {
+	series    *series
+	metric    string
 	summaries []summary
 	runs      int
-	color     color.NRGBA
+	shape     shape
+}
+
+// hasMarkers is true of a line of few points, such as evaluations.
+func (l line) hasMarkers() bool {
+	const maxMarkers = 25
+	return l.shape == banded && len(l.summaries) <= maxMarkers
 }
 
 // projection returns the place of a data point on a canvas.
 type projection func(x, y float64) vg.Point
 
-// drawBand fills the area between the lowest and the highest run.
-func (l line) drawBand(c draw.Canvas, project projection) {
-	if !slices.ContainsFunc(l.summaries, func(s summary) bool { return s.runs > 1 }) {
+// drawBand fills the interval with a translucent colour. That of a single point is an error bar.
+func (l line) drawBand(c draw.Canvas, st *style, project projection) {
+	if l.shape != banded || l.runs == 1 {
 		return
 	}
 	var outline []vg.Point
@@ -42,53 +72,81 @@ func (l line) drawBand(c draw.Canvas, project projection) {
 	for _, s := range slices.Backward(l.summaries) {
 		outline = append(outline, project(s.x, s.low))
 	}
-	fill := l.color
-	fill.A = bandAlpha
-	c.FillPolygon(fill, outline)
+	fill := l.series.color()
+	fill.A = 45
+	if len(l.summaries) == 1 {
+		c.StrokeLines(draw.LineStyle{Color: fill, Width: st.size / 2}, c.ClipLinesY(outline)...)
+	} else {
+		c.FillPolygon(fill, c.ClipPolygonY(outline))
+	}
 }
 
-// drawMean draws a thick line where the mean is of all runs, and a thin one where it is of some. The line
-// breaks where a run starts or ends, since no run made that jump.
-func (l line) drawMean(c draw.Canvas, project projection) {
-	if len(l.summaries) <= l.runs { // Runs of one point each make no line.
-		for _, s := range l.summaries {
-			l.drawDot(c, project(s.x, s.mean), dotRadius)
-		}
-		return
+func (l line) draw(c draw.Canvas, st *style, project projection) {
+	var points []vg.Point
+	for _, s := range l.summaries {
+		points = append(points, project(s.x, s.iqm))
 	}
-	var segment []vg.Point
+	stroke, marker := l.series.stroke(st), l.series.marker(st)
+	switch l.shape {
+	case banded, plain:
+		l.drawStretches(c, stroke, points)
+	case dashedSteps:
+		stroke.Width, stroke.Dashes = stroke.Width*2/3, []vg.Length{st.size / 2}
+		c.StrokeLines(stroke, staircase(c.Min.X, points))
+	case arrow:
+		drawArrow(c, stroke, points[0], points[1], 0.55*st.size)
+	case dot:
+		marker.Shape = draw.CircleGlyph{}
+		c.DrawGlyphNoClip(marker, points[0])
+	}
+	for _, p := range points {
+		if l.hasMarkers() && c.ContainsY(p.Y) {
+			c.DrawGlyphNoClip(marker, p)
+		}
+	}
+}
+
+// drawStretches draws a thick line where the estimate is of all runs, and a thin one where it is of some. The line
+// breaks where a run starts or ends, since no run made that jump.
+func (l line) drawStretches(c draw.Canvas, thick draw.LineStyle, points []vg.Point) {
+	start := 0
 	for i, s := range l.summaries {
-		segment = append(segment, project(s.x, s.mean))
 		if i+1 < len(l.summaries) && l.summaries[i+1].runs == s.runs {
 			continue
 		}
-		style := draw.LineStyle{Color: l.color, Width: thickWidth}
+		stroke := thick
 		if s.runs < l.runs {
-			style.Width = thinWidth
+			stroke.Width *= 0.45
 		}
-		if len(segment) == 1 {
-			l.drawDot(c, segment[0], style.Width/2)
-		} else {
-			c.StrokeLines(style, segment)
-		}
-		segment = nil
+		c.StrokeLines(stroke, c.ClipLinesY(points[start:i+1])...)
+		start = i + 1
 	}
 }
 
-func (l line) drawDot(c draw.Canvas, at vg.Point, radius vg.Length) {
-	c.DrawGlyphNoClip(draw.GlyphStyle{Color: l.color, Radius: radius, Shape: draw.CircleGlyph{}}, at)
+// staircase returns the corners of a line on which each value holds until its last point.
+func staircase(from vg.Length, points []vg.Point) (corners []vg.Point) {
+	for i, p := range points {
+		if i+1 == len(points) || points[i+1].Y != p.Y {
+			corners = append(corners, vg.Point{X: from, Y: p.Y}, p)
+			from = p.X
+		}
+	}
+	return corners
 }
 
-// drawDashed draws the mean as steps. It is for a value that holds from a run's start, and changes only at a resume.
-func (l line) drawDashed(c draw.Canvas, project projection) {
-	var steps []vg.Point
-	from := 0.0
-	for i, s := range l.summaries {
-		if i+1 < len(l.summaries) && l.summaries[i+1].mean == s.mean {
-			continue
-		}
-		steps = append(steps, project(from, s.mean), project(s.x, s.mean))
-		from = s.x
-	}
-	c.StrokeLines(draw.LineStyle{Color: l.color, Width: dashedWidth, Dashes: []vg.Length{dashLength, dashLength}}, steps)
+// drawArrow bows a vertical arrow, so that several at one x stay apart.
+func drawArrow(c draw.Canvas, stroke draw.LineStyle, tail, tip vg.Point, head vg.Length) {
+	control := vg.Point{X: tail.X - (tip.Y-tail.Y)/8, Y: (tail.Y + tip.Y) / 2}
+	sin, cos := math.Sincos(math.Atan2(float64(tip.Y-control.Y), float64(tip.X-control.X)))
+	along := vg.Point{X: vg.Length(cos), Y: vg.Length(sin)}.Scale(head)
+	neck, across := tip.Sub(along), vg.Point{X: -along.Y, Y: along.X}.Scale(0.35)
+
+	var shaft vg.Path
+	shaft.Move(tail)
+	shaft.CubeTo(control, control, neck)
+	stroke.Width *= 0.7
+	c.SetLineStyle(stroke)
+	c.Stroke(shaft)
+	c.FillPolygon(stroke.Color, []vg.Point{tip, neck.Add(across), neck.Sub(across)})
+	c.DrawGlyphNoClip(draw.GlyphStyle{Color: stroke.Color, Radius: head / 3, Shape: draw.CircleGlyph{}}, tail)
 }

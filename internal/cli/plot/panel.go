@@ -1,85 +1,61 @@
 package plot
 
-import (
-	"math"
-	"slices"
+import "math"
 
-	"gonum.org/v1/plot/text"
-	"gonum.org/v1/plot/vg"
-	"gonum.org/v1/plot/vg/draw"
-)
+// scale is the kind of a y axis.
+type scale int
 
-// These lengths lay out a panel, in points. The padding around the data holds the title and the axes' labels.
 const (
-	panelPadLeft   vg.Length = 48
-	panelPadRight  vg.Length = 14
-	panelPadTop    vg.Length = 28
-	panelPadBottom vg.Length = 34
-
-	minXTickSpacing vg.Length = 34
-	minYTickSpacing vg.Length = 22
+	linear scale = iota
+	logarithmic
+	lanes // These are whole numbers, from the top down.
 )
 
 // panel is one chart of a figure.
 type panel struct {
+	env         string // The panels of an env share their x axis.
 	title       string
-	placeholder string // It stands in the middle of a panel that has no data.
+	placeholder string // It stands in the middle of a panel that has no lines.
 	lines       []line
-	references  []line // These are dashed.
 
-	xLabel    string
-	xMax      float64
+	yLabel    string
+	yScale    scale
 	yUnit     float64 // The y axis counts in multiples of it.
 	yFromZero bool
+	yLimits   []float64 // With none, the y axis covers the data.
 }
 
-// summaries returns the points of all that the panel draws.
-func (p *panel) summaries() []summary {
-	var all []summary
-	for _, l := range slices.Concat(p.lines, p.references) {
-		all = append(all, l.summaries...)
-	}
-	return all
-}
-
-func (p *panel) draw(c draw.Canvas) {
-	c = draw.Crop(c, panelPadLeft, -panelPadRight, panelPadBottom, -panelPadTop)
-	titleStyle := textStyle(titleSize, darkGray, text.XLeft)
-	c.FillText(titleStyle, vg.Point{X: c.Min.X, Y: c.Max.Y + 13}, fitText(titleStyle, p.title, c.Size().X))
-
-	x := newScale(0, p.xMax, int(c.Size().X/minXTickSpacing))
-	drawXAxis(c, x, p.xLabel)
-	if len(p.summaries()) == 0 {
-		c.FillText(textStyle(legendSize, gray, text.XCenter), c.Center(), p.placeholder)
-		return
-	}
-	y := p.yScale(int(c.Size().Y / minYTickSpacing))
-	drawYAxis(c, y)
-
-	project := func(xValue, yValue float64) vg.Point {
-		return vg.Point{X: c.X(x.normalize(xValue)), Y: c.Y(y.normalize(yValue / p.yUnit))}
-	}
-	for _, l := range p.lines { // The bands come first, so that none covers a mean.
-		l.drawBand(c, project)
-	}
+// dataRange covers all lines and bands, in the unit of the y axis.
+func (p *panel) dataRange() (low, high float64) {
+	low, high = math.Inf(1), math.Inf(-1)
 	for _, l := range p.lines {
-		l.drawMean(c, project)
+		for _, s := range l.summaries {
+			low, high = min(low, s.low/p.yUnit), max(high, s.high/p.yUnit)
+		}
 	}
-	for _, l := range p.references {
-		l.drawDashed(c, project)
-	}
+	return low, high
 }
 
-// yScale covers all the data. A scale that starts at zero has some room above the highest value.
-func (p *panel) yScale(maxIntervals int) scale {
-	low, high := math.Inf(1), math.Inf(-1)
-	for _, s := range p.summaries() {
-		low = min(low, s.low/p.yUnit)
-		high = max(high, s.high/p.yUnit)
+// yAxis ends at a tick, unless the user has set its ends.
+func (p *panel) yAxis(maxIntervals int) axis {
+	low, high := p.dataRange()
+	switch {
+	case len(p.lines) == 0:
+		return axis{to: 1}
+	case p.yLimits != nil:
+		low, high = p.yLimits[0], p.yLimits[1]
+		return linearAxis(low, high, roundStep(high-low, maxIntervals))
+	case p.yScale == logarithmic:
+		const margin = 1.15
+		return logarithmicAxis(low/margin, high*margin, maxIntervals)
+	case p.yScale == lanes:
+		a := linearAxis(low-0.5, high+0.5, max(1, roundStep(high-low+1, 2*maxIntervals)))
+		a.from, a.to = a.to, a.from
+		return a
+	case p.yFromZero:
+		low, high = min(low, 0), high*1.05
 	}
-	if p.yFromZero {
-		low = min(low, 0)
-		high *= 1.05
-	}
-	return newScale(low, high, maxIntervals).widenedToTicks()
+	low, high = withRoom(low, high)
+	step := roundStep(high-low, maxIntervals)
+	return linearAxis(min(low, math.Floor(low/step+rounding)*step), max(high, math.Ceil(high/step-rounding)*step), step)
 }

@@ -1,6 +1,7 @@
 package plot
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"os"
@@ -28,75 +29,107 @@ func writeRun(t *testing.T, dir, config string, returns ...any) string {
 	return dir
 }
 
-func groupsIn(t *testing.T, x Axis, dirs ...string) []*group {
+func writeFile(t *testing.T, path, content string) {
 	t.Helper()
-	runs, err := readRuns(hclog.NewNullLogger(), dirs, x)
-	testkit.Must(t, err)
-	return groupRuns(runs)
+	testkit.Must(t, os.WriteFile(path, []byte(content), 0o644))
 }
 
-func TestSeedsOfDifferentLengthsBecomeAMeanAndABand(t *testing.T) {
+func figureOf(t *testing.T, o Options, dirs ...string) *Figure {
+	t.Helper()
+	o.Axis = cmp.Or(o.Axis, Steps)
+	f, err := NewFigure(hclog.NewNullLogger(), dirs, o)
+	testkit.Must(t, err)
+	return f
+}
+
+// numbersIn returns the rows of a figure's CSV, without the header.
+func numbersIn(t *testing.T, f *Figure) []string {
+	t.Helper()
+	table, err := f.CSV()
+	testkit.Must(t, err)
+	return strings.Split(strings.TrimSpace(string(table)), "\n")[1:]
+}
+
+func expect(t *testing.T, got []string, want ...string) {
+	t.Helper()
+	if !slices.Equal(got, want) {
+		t.Errorf("got\n%s\nwant\n%s", strings.Join(got, "\n"), strings.Join(want, "\n"))
+	}
+}
+
+func TestSeedsOfDifferentLengthsBecomeALineAndABand(t *testing.T) {
 	top := t.TempDir()
 	writeRun(t, top+"/a", "seed = 1\nenv \"catch\" {}\ncluster { listen = \":1\" }", "null", 1, 2, 3)
 	writeRun(t, top+"/b", "seed = 2\nenv \"catch\" {}\ncluster { listen = \":2\" }\nmetrics { every = \"1s\" }", 4, 5, 10)
-	groups := groupsIn(t, Frames, top, top+"/a") // One run is named twice.
-	want := []summary{
-		{x: 400, low: 4, mean: 4, high: 4, runs: 1},
-		{x: 800, low: 1, mean: 3, high: 5, runs: 2},
-		{x: 1200, low: 2, mean: 6, high: 10, runs: 2},
-		{x: 1600, low: 3, mean: 3, high: 3, runs: 1},
-	}
-	if got := groups[0].summarize(meanReturn); len(groups) != 1 || !slices.Equal(got, want) {
-		t.Errorf("%d groups, the first with %v; want one with %v", len(groups), got, want)
-	}
-	if got := groups[0].result(); got != "2 runs, last return 6.5 (3 to 10)" {
-		t.Error(got)
+	f := figureOf(t, Options{Axis: Frames, Metrics: []string{meanReturn}}, top, top+"/a") // One run is named twice.
+	expect(t, numbersIn(t, f),
+		"catch,return_mean,catch,400,4,4,4,1",
+		"catch,return_mean,catch,800,3,1,5,2",
+		"catch,return_mean,catch,1200,6,2,10,2",
+		"catch,return_mean,catch,1600,3,3,3,1")
+	expect(t, f.Results(), "catch: 2 runs, last return 6.5 (3 to 10)")
+}
+
+func TestAnyNumberOfTheMetricsOrTheEvaluationsCanBePlotted(t *testing.T) {
+	t.Chdir(t.TempDir())
+	dir := writeRun(t, "a", `env "maze" {}`)
+	writeFile(t, "a/metrics.jsonl", `{"steps":100,"seconds":1,"info":{"goal.reached/x":0.25},"tasks":{"a.b":{"return_mean":null}}}
+{"steps":300,"seconds":5,"info":{"goal.reached/x":0.5},"tasks":{"a.b":{"return_mean":7}}}
+`)
+	writeFile(t, "a/evaluations.jsonl", `{"steps":200,"returns":[1,2],"info":{"is_success":0.75}}`+"\n"+`{"steps":400,"info":{"is_success":1}}`+"\n")
+	metrics := []string{"info.goal.reached/x", "tasks.a.b.return_mean", "evaluation.info.is_success"}
+	expect(t, numbersIn(t, figureOf(t, Options{Metrics: metrics}, dir)),
+		"maze,info.goal.reached/x,a,100,0.25,0.25,0.25,1",
+		"maze,info.goal.reached/x,a,300,0.5,0.5,0.5,1",
+		"maze,tasks.a.b.return_mean,a,300,7,7,7,1",
+		"maze,evaluation.info.is_success,a,200,0.75,0.75,0.75,1",
+		"maze,evaluation.info.is_success,a,400,1,1,1,1")
+	// An evaluation's time follows from its steps, as far as the metrics go.
+	expect(t, numbersIn(t, figureOf(t, Options{Axis: Seconds, Metrics: metrics[2:]}, dir)), "maze,evaluation.info.is_success,a,3,0.75,0.75,0.75,1")
+
+	_, err := NewFigure(hclog.NewNullLogger(), []string{dir}, Options{Axis: Steps, Metrics: []string{"is_success"}})
+	if err == nil || !strings.Contains(err.Error(), `did you mean "evaluation.info.is_success"?`) || !strings.Contains(err.Error(), "info.goal.reached/x, seconds") {
+		t.Errorf("the error for an unknown metric is %v", err)
 	}
 }
 
-func TestLabelsSayWhatDiffers(t *testing.T) {
-	const many = "steps = %[1]d\nlearner {\nbatch = %[1]d\nqueue = %[1]d\nunroll = %[1]d\n}"
-	for _, c := range []struct{ configs, labels []string }{
-		{
-			configs: []string{"steps = 1\nlearner { batch = 4 }", "steps = 1\nlearner { batch = 8 }", "steps = 2\nlearner { batch = 8 }"},
-			labels:  []string{"learner.batch=4, steps=1", "learner.batch=8, steps=1", "learner.batch=8, steps=2"},
-		},
-		{
-			configs: []string{`algorithm "impala" { c_bar = 1 }`, `algorithm "ppo" { epochs = 4 }`, `algorithm "ppo" { epochs = 8 }`},
-			labels:  []string{"algorithm=impala", "algorithm=ppo, algorithm.epochs=4", "algorithm=ppo, algorithm.epochs=8"},
-		},
-		{
-			configs: []string{`env "atari" { game = "pong" }`, `env "catch" { rows = 5 }`},
-			labels:  []string{"env=atari pong", "env=catch"},
-		},
-		{
-			configs: []string{"steps = 1\ntarget_return = 5", "steps = 1"},
-			labels:  []string{"target_return=5", "no target_return"},
-		},
-		{
-			configs: []string{fmt.Sprintf(many, 1), fmt.Sprintf(many, 2)},
-			labels:  []string{"learner.batch=1, and 3 more settings", "learner.batch=2, and 3 more settings"},
-		},
-		{
-			configs: []string{"duration = \"1s\"\n" + fmt.Sprintf(many, 1), fmt.Sprintf(many, 2)},
-			labels:  []string{"duration=1s, and 4 more settings", "no duration, and 4 more settings"},
-		},
-		{
-			configs: []string{"not a config", "not a config"},
-			labels:  []string{"0", "1"},
-		},
-	} {
-		t.Chdir(t.TempDir())
-		for i, config := range c.configs {
-			writeRun(t, fmt.Sprint(i), config, 1)
+func TestEvaluationsThatLieAFewStepsApartAreOnePoint(t *testing.T) {
+	top := t.TempDir()
+	for seed := range 5 {
+		dir := writeRun(t, fmt.Sprint(top, "/", seed), fmt.Sprintf("seed = %d\nsteps = 1", seed), 0)
+		var lines string
+		for i := 1; i <= 4; i++ {
+			lines += fmt.Sprintf(`{"steps":%d,"return_mean":%d}`+"\n", 25_000*i+37*seed*i, seed*i)
 		}
-		var labels []string
-		for _, g := range groupsIn(t, Steps, ".") {
-			labels = append(labels, g.label)
+		writeFile(t, dir+"/evaluations.jsonl", lines)
+	}
+	summaries := figureOf(t, Options{Metrics: []string{"evaluation.return_mean"}}, top).panels[0].lines[0].summaries
+	if len(summaries) != 4 || slices.ContainsFunc(summaries, func(s summary) bool { return s.runs != 5 || s.iqm != 2*math.Floor(s.x/25_000) }) {
+		t.Errorf("the points are %v", summaries)
+	}
+}
+
+func TestEachEnvHasItsOwnPanels(t *testing.T) {
+	t.Chdir(t.TempDir())
+	for i, env := range []string{`"gymnasium" { id = "Hopper-v5" }`, `"atari" { game = "pong" }`} {
+		for _, lag := range []int{0, 1} {
+			config := fmt.Sprintf("env %s\nlearner { lag = %d }\nmodel { hidden = [%d] }\ntarget_return = %[3]d", env, lag, 64+i)
+			writeRun(t, fmt.Sprint(i, lag), config, 1000*i+lag)
 		}
-		if !slices.Equal(labels, c.labels) {
-			t.Errorf("the labels are %q, want %q", labels, c.labels)
+	}
+	for _, metrics := range [][]string{nil, {meanReturn}} {
+		f := figureOf(t, Options{Metrics: metrics}, ".")
+		var got []string
+		for _, p := range f.panels {
+			for _, l := range p.lines {
+				if l.metric == meanReturn {
+					got = append(got, fmt.Sprint(strings.TrimPrefix(p.title, "Return in "), ": ", l.series.label, " in colour ", l.series.index, " at ", l.last().y))
+				}
+			}
 		}
+		expect(t, got,
+			"Hopper-v5: learner.lag=0 in colour 0 at 0", "Hopper-v5: learner.lag=1 in colour 1 at 1",
+			"atari pong: learner.lag=0 in colour 0 at 1000", "atari pong: learner.lag=1 in colour 1 at 1001")
 	}
 }
 
@@ -107,7 +140,7 @@ func TestTheReturnFollowsEachEpisode(t *testing.T) {
 		rows += fmt.Sprintf("%d,%d,1\n", i+1, i)
 	}
 	testkit.Must(t, os.WriteFile(dir+"/episodes.csv", []byte(rows+"200,99999,1"), 0o644)) // The last row is still being written.
-	got := groupsIn(t, Seconds, dir)[0].runs[0].curves[meanReturn]
+	got := figureOf(t, Options{Axis: Seconds}, dir).groups[0].runs[0].curves[meanReturn]
 	for step, want := range map[float64]float64{1: 0, 50: 24.5, 150: 99.5, 200: 149.5} {
 		if y, _ := got.at(step / 50); math.Abs(y-want) > 1e-6 {
 			t.Errorf("the mean at step %v is %v, want %v", step, y, want)

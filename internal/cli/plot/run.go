@@ -1,97 +1,58 @@
 package plot
 
 import (
-	"bufio"
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
+	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
+	"strings"
 
 	"github.com/hashicorp/go-hclog"
 
 	"github.com/impala/impala/internal/base/text"
-	"github.com/impala/impala/internal/config/hclbind"
 	"github.com/impala/impala/internal/metrics"
 	"github.com/impala/impala/internal/store/runfolder"
 )
 
-// Axis is the field of metrics.jsonl that stands for time.
-type Axis string
-
-// These are the choices of x axis.
+// These are keys of metrics. The two of memory are sums over the roles, which metrics.jsonl lists one by one.
 const (
-	Steps   Axis = "steps"
-	Frames  Axis = "frames"
-	Seconds Axis = "seconds"
+	meanReturn       = "return_mean"
+	framesPerSecond  = "frames_per_second"
+	actualMemory     = "memory.actual"
+	plannedMemory    = "memory.planned"
+	evaluationPrefix = "evaluation."
 )
 
-func (a Axis) of(l metrics.Line) float64 {
-	switch a {
-	case Frames:
-		return float64(l.Frames)
-	case Seconds:
-		return l.Seconds
-	}
-	return float64(l.Steps)
-}
-
-// ErrNoRun is the cause of having nothing to draw.
-var ErrNoRun = errors.New("no run to plot")
-
-// searchDepth reaches runs/SWEEP/LAUNCH/seed-N from runs.
-const searchDepth = 3
-
-// metric is a quantity that a run has a curve of.
-type metric string
-
-const (
-	meanReturn      metric = "return"
-	framesPerSecond metric = "frames a second"
-	actualMemory    metric = "memory"
-	plannedMemory   metric = "planned memory"
-)
-
-// detailsOf returns the figures of a line that only some runs have, by the titles of their panels.
-func detailsOf(l metrics.Line) map[metric]*float64 {
-	details := map[metric]*float64{
-		"Elo rating":                       l.Rating,
-		"Human-normalised score, mean %":   l.HumanNormalizedMean,
-		"Human-normalised score, median %": l.HumanNormalizedMedian,
-	}
-	for name, task := range l.Tasks {
-		details[metric("Return in "+name)] = task.ReturnMean
-	}
-	maps.DeleteFunc(details, func(_ metric, value *float64) bool { return value == nil })
-	return details
-}
-
+// run is what a figure needs of a run's folder.
 type run struct {
-	dir        string
-	settings   map[string]string // It is nil if the run's config cannot be read.
-	curves     map[metric]curve
-	details    []metric // These have curves too.
-	lastReturn *float64 // It is nil until an episode has ended.
+	origin
+	env      string
+	settings map[string]string // It is nil if the run's config cannot be read.
+	keys     map[string]bool   // These are all the metrics that it has.
+	curves   map[string]curve  // These are the metrics that were wanted.
+	xAtStep  func(step float64) (x float64, reaches bool)
 }
 
-// readRuns reads the runs in or below some folders.
-func readRuns(log hclog.Logger, paths []string, x Axis) ([]*run, error) {
-	dirs, err := findRuns(log, paths)
-	if err != nil {
-		return nil, err
-	}
+// readRuns reads the wanted metrics of some runs, and leaves out the runs that have no metrics yet.
+func readRuns(log hclog.Logger, origins []origin, x Axis, wanted func(key string) bool) ([]*run, error) {
 	var runs []*run
-	for _, dir := range dirs {
-		r, err := readRun(log.With("run", dir), dir, x)
-		if err != nil {
+	for _, o := range origins {
+		log := log.With("run", o.dir)
+		r := &run{origin: o, keys: map[string]bool{}, curves: map[string]curve{}}
+		if err := r.readCurves(log, x, wanted); err != nil {
 			return nil, err
 		}
-		if r != nil {
-			runs = append(runs, r)
+		if len(r.keys) == 0 {
+			log.Warn("left out, since it has no metrics yet")
+			continue
 		}
+		var err error
+		if r.env, r.settings, err = readSettings(o.dir); err != nil {
+			log.Warn("drawn by itself, since its config cannot be read", "error", err)
+		}
+		runs = append(runs, r)
 	}
 	if len(runs) == 0 {
 		return nil, fmt.Errorf("%w: name the folder of a run that has written a line of metrics, as `impala train --out` makes it", ErrNoRun)
@@ -99,132 +60,82 @@ func readRuns(log hclog.Logger, paths []string, x Axis) ([]*run, error) {
 	return runs, nil
 }
 
-// findRuns returns the folder of each run once, however many of the paths lead to it.
-func findRuns(log hclog.Logger, paths []string) ([]string, error) {
-	var dirs []string
-	var seen []os.FileInfo
-	for _, path := range paths {
-		if _, err := os.Stat(path); err != nil {
-			return nil, fmt.Errorf("%w: %w", ErrNoRun, err)
-		}
-		found := runfolder.Find(filepath.Clean(path), searchDepth)
-		if len(found) == 0 {
-			log.Warn("left out, since it is not a folder with a run's metrics.jsonl in or below it", "path", path)
-		}
-		for _, dir := range found {
-			info, err := os.Stat(dir)
-			if err == nil && !slices.ContainsFunc(seen, func(other os.FileInfo) bool { return os.SameFile(other, info) }) {
-				dirs = append(dirs, dir)
-				seen = append(seen, info)
+func (r *run) readCurves(log hclog.Logger, axis Axis, wanted func(key string) bool) error {
+	samplers := map[string]*downsampler{}
+	record := func(prefix string, x float64, line numbers) {
+		for key, y := range line {
+			key = prefix + key
+			r.keys[key] = true
+			if wanted(key) {
+				samplers[key] = cmp.Or(samplers[key], &downsampler{keepMax: strings.HasPrefix(key, "memory")})
+				samplers[key].add(point{x: x, y: y})
 			}
 		}
 	}
-	return dirs, nil
-}
 
-// readRun returns nil for a run that has no metrics yet.
-func readRun(log hclog.Logger, dir string, x Axis) (*run, error) {
-	files := runfolder.RecordsOf(dir)
-	r := &run{dir: dir}
-	var returns, throughput, xAtStep downsampler
-	actual, planned := downsampler{keepMax: true}, downsampler{keepMax: true}
-	xAtStep.add(point{})
-	details, hasTasks := map[metric]*downsampler{}, false
-	damaged, err := eachLine(files.Metrics, func(l metrics.Line) {
-		r.lastReturn = l.ReturnMean
-		xAtStep.add(point{x: float64(l.Steps), y: x.of(l)})
-		throughput.add(point{x: x.of(l), y: l.FramesPerSecond})
-		if l.ReturnMean != nil {
-			returns.add(point{x: x.of(l), y: *l.ReturnMean})
-		}
-		hasTasks = len(l.Tasks) > 0
-		for m, value := range detailsOf(l) {
-			details[m] = cmp.Or(details[m], &downsampler{})
-			details[m].add(point{x: x.of(l), y: *value})
-		}
-		if l.Memory != nil {
-			actual.add(point{x: x.of(l), y: float64(l.Memory.Actual.Total())})
-			planned.add(point{x: x.of(l), y: float64(l.Memory.Planned.Total())})
-		}
+	files := runfolder.RecordsOf(r.dir)
+	var progress downsampler
+	var hasTasks bool
+	progress.add(point{})
+	err := eachLine(log, files.Metrics, func(object map[string]any) {
+		line := numbersOf(object)
+		addMemoryTotals(line)
+		record("", line[string(axis)], line)
+		progress.add(point{x: line[string(Steps)], y: line[string(axis)]})
+		hasTasks = object["tasks"] != nil
 	})
 	if err != nil {
-		return nil, err
+		return err
 	}
-	if damaged > 0 {
-		log.Warn("some lines of metrics.jsonl are damaged, and are left out", "lines", damaged)
-	}
-	if len(throughput.bins) == 0 {
-		log.Warn("left out, since it has no metrics yet")
-		return nil, nil
-	}
-	r.curves = map[metric]curve{
-		meanReturn:      returns.curve(),
-		framesPerSecond: throughput.curve(),
-		actualMemory:    actual.curve(),
-		plannedMemory:   planned.curve(),
-	}
-	if !hasTasks { // Their mean weighs the tasks alike, and not the episodes.
-		r.curves[meanReturn] = returnsByEpisode(files.Episodes, xAtStep.curve(), returns.curve())
-	}
-	for m, detail := range details {
-		r.curves[m] = detail.curve()
-		r.details = append(r.details, m)
+	r.xAtStep = progress.curve().at
+	if axis == Steps { // An evaluation may be newer than the last line of metrics.
+		r.xAtStep = func(step float64) (float64, bool) { return step, true }
 	}
 
-	text, err := os.ReadFile(files.Config)
-	if err == nil {
-		r.settings, err = hclbind.Written(hclbind.Source{Name: files.Config, Text: text})
+	err = eachLine(log, filepath.Join(r.dir, "evaluations.jsonl"), func(object map[string]any) {
+		line := numbersOf(object)
+		if x, reaches := r.xAtStep(line[string(Steps)]); reaches {
+			record(evaluationPrefix, x, line)
+		}
+	})
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
 	}
-	if err != nil {
-		log.Warn("drawn by itself, since its config cannot be read", "error", err)
+
+	for key, sampler := range samplers {
+		r.curves[key] = sampler.curve()
 	}
-	return r, nil
+	if wanted(meanReturn) && !hasTasks { // Their mean weighs the tasks alike, and not the episodes.
+		r.curves[meanReturn] = r.returnsByEpisode(files.Episodes)
+	}
+	return nil
 }
 
-// eachLine visits each line of metrics, and counts the damaged ones. A last line with no newline is still
-// being written, and does not count.
-func eachLine(path string, visit func(metrics.Line)) (damaged int, err error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return 0, err
-	}
-	defer file.Close()
-	var unterminated bool
-	lines := bufio.NewScanner(text.NewReader(file))
-	lines.Buffer(nil, 16<<20) // A crash can leave a long stretch of zeros.
-	lines.Split(func(data []byte, atEOF bool) (int, []byte, error) {
-		advance, line, err := bufio.ScanLines(data, atEOF)
-		unterminated = advance > 0 && data[advance-1] != '\n'
-		return advance, line, err
-	})
-	for lines.Scan() {
-		var l metrics.Line
-		if json.Unmarshal(lines.Bytes(), &l) == nil {
-			visit(l)
-		} else if !unterminated {
-			damaged++
+func addMemoryTotals(line numbers) {
+	delete(line, "memory") // It is null where memory is not measured.
+	for key, bytes := range line {
+		for _, total := range []string{actualMemory, plannedMemory} {
+			if strings.HasPrefix(key, total+".") {
+				line[total] += bytes
+			}
 		}
 	}
-	if err := lines.Err(); err != nil {
-		return 0, fmt.Errorf("read %s: %w", path, err)
-	}
-	return damaged, nil
 }
 
 // returnsByEpisode returns the mean return after each episode, as far as episodes.csv goes, and then the
 // coarser curve of the metrics. A run of a few seconds has a single line of those.
-func returnsByEpisode(episodesPath string, xAtStep, coarse curve) curve {
+func (r *run) returnsByEpisode(episodesPath string) curve {
 	var fine downsampler
 	file, err := os.Open(episodesPath)
 	if err == nil {
 		defer file.Close()
 		metrics.ReadReturns(text.NewReader(file), func(step int64, mean float64) {
-			if x, reaches := xAtStep.at(float64(step)); reaches {
+			if x, reaches := r.xAtStep(float64(step)); reaches {
 				fine.add(point{x: x, y: mean})
 			}
 		})
 	}
-	for _, p := range coarse {
+	for _, p := range r.curves[meanReturn] {
 		fine.add(p)
 	}
 	return fine.curve()
