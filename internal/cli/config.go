@@ -85,7 +85,11 @@ func (f *configFlags) spec(ctx context.Context, resumed string) (*run.Spec, erro
 	if err != nil {
 		return nil, err
 	}
-	c, err = saved.Inherit(c, resumed)
+	return resolve(ctx, c, resumed)
+}
+
+func resolve(ctx context.Context, c *config.Config, resumed string) (*run.Spec, error) {
+	c, err := saved.Inherit(c, resumed)
 	if err != nil {
 		return nil, err
 	}

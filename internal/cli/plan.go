@@ -13,6 +13,7 @@ import (
 	"github.com/impala/impala/internal/base/arena"
 	"github.com/impala/impala/internal/config"
 	"github.com/impala/impala/internal/run/plan"
+	"github.com/impala/impala/internal/run/population"
 )
 
 func planCommand() *cobra.Command {
@@ -24,7 +25,14 @@ func planCommand() *cobra.Command {
 		Example: "  impala plan -c atari-throughput.hcl --set actors.count=16",
 		Args:    cobra.NoArgs,
 		RunE: action(func(ctx context.Context, out io.Writer, _ []string) error {
-			spec, err := flags.spec(ctx, "")
+			c, err := flags.load(ctx)
+			if err != nil {
+				return err
+			}
+			if c.Population.Size > 0 {
+				return showPopulationPlan(ctx, out, c, asJSON)
+			}
+			spec, err := resolve(ctx, c, "")
 			if err != nil {
 				return err
 			}
@@ -36,7 +44,7 @@ func planCommand() *cobra.Command {
 			if asJSON {
 				err = printJSON(out, p)
 			} else {
-				err = printPlan(out, p)
+				err = printPlan(out, p, nil)
 			}
 			if err != nil {
 				return err
@@ -52,7 +60,8 @@ func planCommand() *cobra.Command {
 	return cmd
 }
 
-func printPlan(out io.Writer, p *plan.Plan) error {
+// printPlan prints the plan of a run, which is a member if all is not nil.
+func printPlan(out io.Writer, p *plan.Plan, all *population.Plan) error {
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	row := func(name, size, note string) { fmt.Fprintf(table, "%s\t%10s\t%s\n", name, size, note) }
 	list := func(heading string, items []plan.Item) {
@@ -66,8 +75,15 @@ func printPlan(out io.Writer, p *plan.Plan) error {
 		}
 	}
 	list("part", p.Items)
-	row("total", arena.Size(p.HostBytes), "~ is an estimate; the rest is exact")
-	row("limit", arena.Size(p.LimitBytes), p.LimitSource)
+	total, limit, limitSource := p.HostBytes, p.LimitBytes, p.LimitSource
+	if all != nil {
+		total, limit, limitSource = all.HostBytes, all.LimitBytes, all.LimitSource
+		row("one member", arena.Size(p.HostBytes), "")
+		row(fmt.Sprintf("%d of %d members at once", all.AtOnce, all.Size()), arena.Size(all.AtOnce*p.HostBytes), "the CPUs, memory.limit, population.size")
+		row("what drives them", "~"+arena.Size(all.DriverBytes), "")
+	}
+	row("total", arena.Size(total), "~ is an estimate; the rest is exact")
+	row("limit", arena.Size(limit), limitSource)
 	if p.DeviceBytes > 0 {
 		fmt.Fprintln(table, "\t\t")
 		list("on the GPU", p.DeviceItems)
@@ -79,6 +95,9 @@ func printPlan(out io.Writer, p *plan.Plan) error {
 	fmt.Fprintf(table, "Slots hold the observation as it is: %s\n", p.Observation)
 	if p.Learners > 1 {
 		fmt.Fprintf(table, "The host's total is for all %d learners. Whatever is on a GPU is for each.\n", p.Learners)
+	}
+	if all != nil && p.DeviceBytes > 0 {
+		fmt.Fprintln(table, "Whatever is on a GPU is for each member that is training.")
 	}
 	if p.NodesAddLag() {
 		fmt.Fprintln(table, "Each node adds to the lag: one update for each batch of its envs and spare slots.")

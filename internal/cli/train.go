@@ -13,7 +13,9 @@ import (
 
 	"github.com/impala/impala/internal/base/outlet"
 	"github.com/impala/impala/internal/cli/progress"
+	"github.com/impala/impala/internal/config"
 	"github.com/impala/impala/internal/run/train"
+	"github.com/impala/impala/internal/store/runfolder"
 )
 
 func trainCommand(display *progress.Display) *cobra.Command {
@@ -24,43 +26,22 @@ func trainCommand(display *progress.Display) *cobra.Command {
 		Use:   "train -c FILE",
 		Short: "Train a policy",
 		Example: `  impala train -c cartpole.hcl
-  impala train -c atari.hcl --set env.game=breakout --out runs/breakout --resume`,
+  impala train -c atari.hcl --set env.game=breakout --out runs/breakout --resume
+  impala train -c pendulum.hcl --set population.size=8   # population based training`,
 		Args:    cobra.NoArgs,
 		PreRunE: func(*cobra.Command, []string) error { return checkResume(options.Resume, options.Out) },
 		RunE: action(func(ctx context.Context, out io.Writer, _ []string) error {
-			resumed := ""
-			if options.Resume {
-				resumed = options.Out
-			}
-			spec, err := flags.spec(ctx, resumed)
+			c, err := flags.load(ctx)
 			if err != nil {
 				return err
 			}
-			watcher := display.Watcher(hclog.FromContext(ctx))
-			options.Begin, options.Watch = watcher.Begin, watcher.Show
-			var events *eventStream
-			if asJSON {
-				events = newEventStream(out)
-				events.follow(&options)
+			if c.Population.Size > 0 {
+				return trainPopulation(ctx, out, c, options, asJSON)
 			}
-			defer display.ClearOnSuspend()()
-			defer context.AfterFunc(ctx, display.LogsOnly)() // a second Ctrl-C leaves no time to clear the screen
-			result, err := train.Train(ctx, spec, options)
-			display.LogsOnly()
-			if asJSON {
-				return errors.Join(err, events.end(result))
+			if options.Resume && runfolder.HoldsPopulation(options.Out) {
+				return c.Problem("population.size", options.Out+" holds a population, which this config lacks; add its block, or choose another --out")
 			}
-			if result.Dir != "" {
-				var report bytes.Buffer
-				printResult(&report, result)
-				watcher.Summarize(&report, result.Line)
-				printNext(&report, result, options)
-				// The run must end even if nobody reads this. summary.json has it too.
-				unread := outlet.New(out, nil)
-				_, _ = report.WriteTo(unread) // An outlet never fails.
-				unread.Flush()
-			}
-			return err
+			return trainRun(ctx, out, display, c, options, asJSON)
 		}),
 	}
 	flags.register(cmd)
@@ -69,6 +50,50 @@ func trainCommand(display *progress.Display) *cobra.Command {
 	cmd.Flags().Int64Var(&options.Until, "until", 0, "pause once the run has learned from `STEPS` in all; --resume goes on")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print the folder, each line of metrics, each evaluation and the summary, as a line of JSON each")
 	return cmd
+}
+
+func trainRun(ctx context.Context, out io.Writer, display *progress.Display, c *config.Config, options train.Options, asJSON bool) error {
+	spec, err := resolve(ctx, c, resumedDir(options))
+	if err != nil {
+		return err
+	}
+	watcher := display.Watcher(hclog.FromContext(ctx))
+	options.Begin, options.Watch = watcher.Begin, watcher.Show
+	var events *eventStream
+	if asJSON {
+		events = newEventStream(out)
+		events.follow(&options)
+	}
+	defer display.ClearOnSuspend()()
+	defer context.AfterFunc(ctx, display.LogsOnly)() // a second Ctrl-C leaves no time to clear the screen
+	result, err := train.Train(ctx, spec, options)
+	display.LogsOnly()
+	if asJSON {
+		return errors.Join(err, events.end(result))
+	}
+	if result.Dir != "" {
+		var report bytes.Buffer
+		printResult(&report, result)
+		watcher.Summarize(&report, result.Line)
+		printNext(&report, result, options)
+		printReport(out, &report)
+	}
+	return err
+}
+
+// printReport lets the command end even if nobody reads its output. summary.json has the same.
+func printReport(out io.Writer, report *bytes.Buffer) {
+	unread := outlet.New(out, nil)
+	_, _ = report.WriteTo(unread) // An outlet never fails.
+	unread.Flush()
+}
+
+// resumedDir returns the folder of the run to continue, if there may be one.
+func resumedDir(o train.Options) string {
+	if o.Resume {
+		return o.Out
+	}
+	return ""
 }
 
 func checkResume(resume bool, out string) error {

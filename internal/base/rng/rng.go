@@ -21,6 +21,7 @@ const (
 	Batches
 	Learner
 	Matches
+	Population
 )
 
 // Derive returns the seed of the stream for a purpose and an id.

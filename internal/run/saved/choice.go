@@ -17,7 +17,8 @@ import (
 // ErrNoCheckpoint is the cause of a path that leads to no checkpoint.
 var ErrNoCheckpoint = errors.New("no checkpoint")
 
-// Choice names a checkpoint: a file, or the newest whole one of a run or of a folder of them.
+// Choice names a checkpoint: a file, or the newest whole one of a run or of a folder of them. A population stands for
+// its best member.
 type Choice struct {
 	Path string
 	Best bool // take a folder's best instead of its newest
@@ -33,6 +34,11 @@ func (c Choice) Open(log hclog.Logger) (*checkpoint.File, error) {
 		return nil, fmt.Errorf("%w to choose: --best needs a run's folder, and %s is a file", ErrNoCheckpoint, c.Path)
 	case !info.IsDir():
 		return checkpoint.Open(c.Path)
+	case runfolder.HoldsPopulation(c.Path):
+		c.Path, err = runfolder.BestMemberDir(c.Path)
+		if err != nil {
+			return nil, err
+		}
 	}
 	for _, store := range []checkpoint.Store{runfolder.Checkpoints(c.Path), checkpoint.Store(c.Path)} {
 		if !c.Best && store.HasSteps() {

@@ -1,0 +1,8 @@
+# The table of docs/population.md.
+
+POPULATION_SEEDS ?= 1 2 3
+
+.PHONY: bench-population
+
+bench-population: build
+	python3 bench/population/rescue.py bin/impala $(POPULATION_SEEDS)
