@@ -6,8 +6,7 @@ PYTHON_EXAMPLES := $(TOOLS)/examples
 
 python-examples: tools $(PYTHON_EXAMPLES)/ready
 	$(PYTHON_EXAMPLES)/bin/python -m pip install --quiet --force-reinstall .
-	$(PYTHON) -m mypy --python-executable $(PYTHON_EXAMPLES)/bin/python examples/optuna examples/wandb
-	$(PYTHON_EXAMPLES)/bin/python python/tests/check_examples.py --verbose
+	TOOLS_PYTHON='$(abspath $(PYTHON))' $(PYTHON_EXAMPLES)/bin/python python/tests/check_examples.py --verbose
 
 $(PYTHON_EXAMPLES)/ready: examples/requirements.txt
 	python3 -m venv --clear $(PYTHON_EXAMPLES)

@@ -59,6 +59,16 @@ class Examples(InEmptyFolder):
         outputs = [output for cell in cells for output in cell.get("outputs", [])]
         self.assertIn(["[4, 5, 6, 7, 8]\n"], [output.get("text") for output in outputs])
 
+    def test_all_pass_mypy_with_the_types_of_their_packages(self) -> None:
+        cells = json.loads(NOTEBOOK.read_text())["cells"]
+        env, *others = ["".join(cell["source"]) for cell in cells if cell["cell_type"] == "code"]
+        Path("corridor.py").write_text(env.removeprefix("%%writefile corridor.py"))
+        Path("tour.py").write_text("\n".join(others))
+        config = EXAMPLES.parent / "pyproject.toml"
+        options = [f"--config-file={config}", f"--python-executable={sys.executable}"]
+        files = [".", str(EXAMPLES / "optuna"), str(EXAMPLES / "wandb")]
+        subprocess.run([os.environ["TOOLS_PYTHON"], "-m", "mypy", *options, *files], check=True)
+
 
 class Kernel(InEmptyFolder):
     """A Jupyter kernel whose cell is training."""
