@@ -6,9 +6,22 @@
 Each call starts the impala binary, which does all the work. Its log goes to the logger "impala".
 """
 
-from ._commands import check, plan, train, version
+from ._commands import check, plan, sweep, train, version
 from ._errors import Error, RunError, UsageError
+from ._plot import plot
 from ._policy import Policy
 from ._run import Run
 
-__all__ = ["Error", "Policy", "Run", "RunError", "UsageError", "check", "plan", "train", "version"]
+__all__ = [
+    "Error",
+    "Policy",
+    "Run",
+    "RunError",
+    "UsageError",
+    "check",
+    "plan",
+    "plot",
+    "sweep",
+    "train",
+    "version",
+]

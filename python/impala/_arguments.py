@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import timedelta
 from typing import Any, Union
 
@@ -23,7 +23,7 @@ def flags(**values: object) -> list[str]:
     arguments = []
     for name, value in values.items():
         flag = "--" + name.replace("_", "-")
-        for item in value if isinstance(value, list) else [value]:
+        for item in value if isinstance(value, (list, tuple)) else [value]:
             if item is True:
                 arguments.append(flag)
             elif item is not None and item is not False:
@@ -39,6 +39,17 @@ def expand_home(path: StrPath | None) -> str | None:
 def assignments(settings: Settings | None) -> list[str]:
     """Returns KEY=VALUE for each setting."""
     return [f"{key}={override(key, value)}" for key, value in flatten(settings or {})]
+
+
+def axis(key: str, values: Iterable[object]) -> str:
+    """Returns KEY=A,B,... for --vary."""
+    if isinstance(values, (str, Mapping)) or not isinstance(values, Iterable):
+        raise UsageError(f"vary needs a list of values for {key}, not {values!r}")
+    texts = [override(key, value) for value in values]
+    for text in texts:  # A setting's text has no escapes, so these would move the end of its value.
+        if text.startswith('"') and ('"' in text[1:-1] or text.endswith('\\"')):
+            raise UsageError(f"vary cannot give {key} a quote, or a last backslash: {text}")
+    return f"{key}={','.join(texts)}"
 
 
 def flatten(settings: Settings) -> Iterator[tuple[str, object]]:

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-from ._arguments import Settings, StrPath, assignments, expand_home, flags
+from ._arguments import Settings, StrPath, assignments, axis, expand_home, flags
 from ._process import call, json_of, log
 from ._run import Run
 
@@ -69,6 +69,47 @@ def train(
         raise
     assert run is not None, "a run's first line names its folder"
     return run
+
+
+def sweep(
+    config: StrPath = EMPTY_CONFIG,
+    *,
+    out: StrPath,
+    vary: Mapping[str, Iterable[Any]] | None = None,
+    seeds: int | None = None,
+    set: Settings | None = None,
+    resume: bool = False,
+    cpus: int | None = None,
+    parallel: int | None = None,
+    dry_run: bool = False,
+) -> dict[str, Any]:
+    """Trains a grid of settings times seeds, and returns "runs" and the rest of its --json.
+
+    Args:
+        config: A file, or the name of a shipped config.
+        out: The sweep's folder, which gets one for each run.
+        vary: The values to try, such as {"optimizer.learning_rate": [1e-3, 3e-3]}.
+        seeds: How many seeds each setting is trained with.
+        set: Overrides for every run.
+        resume: Train what the sweep in out still lacks, or start it if there is none.
+        cpus: How many each run gets.
+        parallel: The most runs to train at once.
+        dry_run: Check every config and plan the memory, but train nothing.
+
+    Raises:
+        UsageError: A config is wrong, a run does not fit, or out is taken.
+        RunError: A run has failed. The others have finished, and are in out/results.csv.
+    """
+    options = flags(
+        out=expand_home(out),
+        vary=[axis(key, values) for key, values in (vary or {}).items()],
+        seeds=seeds,
+        resume=resume,
+        cpus=cpus,
+        parallel=parallel,
+        dry_run=dry_run,
+    )
+    return json_of("sweep", *config_flags(config, set), *options)
 
 
 def plan(config: StrPath = EMPTY_CONFIG, *, set: Settings | None = None) -> dict[str, Any]:

@@ -58,6 +58,7 @@ class Examples(InEmptyFolder):
         cells = json.loads(Path(NOTEBOOK.name).read_text())["cells"]
         outputs = [output for cell in cells for output in cell.get("outputs", [])]
         self.assertIn(["[4, 5, 6, 7, 8]\n"], [output.get("text") for output in outputs])
+        self.assertIn("image/png", outputs[-1]["data"])
 
     def test_all_pass_mypy_with_the_types_of_their_packages(self) -> None:
         cells = json.loads(NOTEBOOK.read_text())["cells"]

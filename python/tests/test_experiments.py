@@ -1,0 +1,49 @@
+"""Several runs at a time, and their figures."""
+
+from __future__ import annotations
+
+import csv
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scaffold import SHORT, InEmptyFolder
+
+import impala
+
+
+class Experiments(InEmptyFolder):
+    def test_a_sweep_gives_each_run_its_values_and_is_drawn(self) -> None:
+        vary: dict[str, Any] = {
+            "model.hidden": [[8, 8], [4]],
+            "optimizer.learning_rate": np.array([0.5e-3]),
+        }
+        result = impala.sweep("cartpole.hcl", set=SHORT, vary=vary, seeds=2, out="-grid")
+        configs = [impala.Run(Path("-grid", run["folder"])).config for run in result["runs"]]
+        self.assertEqual(
+            [(c["model"]["hidden"], c["optimizer"]["learning_rate"], c["seed"]) for c in configs],
+            [(hidden, 0.5e-3, seed) for hidden in ([8, 8], [4]) for seed in (1, 2)],
+        )
+
+        figure = impala.plot(
+            "-grid",
+            out="figure.svg",
+            csv="figure.csv",
+            metric=["return_mean", "entropy"],
+            title="Two sizes",
+            label={"model.hidden": "Layers"},
+            ylim=(-1, 40.5),
+            width="6in",
+            font_size=8,
+        )
+        self.assertEqual(figure, self.folder / "figure.svg")
+        for text in ("Two sizes", "Layers"):
+            self.assertIn(text, figure.read_text())
+        with open("figure.csv", newline="") as table:
+            metrics = {row["metric"] for row in csv.DictReader(table)}
+        self.assertEqual(metrics, {"return_mean", "entropy"})
+
+    def test_values_that_the_binary_would_split_wrongly_are_refused(self) -> None:
+        for values, message in (("relu", "a list"), (['a","b'], "a quote"), (["a\\"], "backslash")):
+            with self.assertRaisesRegex(impala.UsageError, message):
+                impala.sweep("cartpole.hcl", vary={"init_from": values}, out="grid")
