@@ -17,6 +17,7 @@ import (
 
 	"github.com/impala/impala/internal/base/suggest"
 	"github.com/impala/impala/internal/cli/plot"
+	"github.com/impala/impala/internal/run/sweep"
 	"github.com/impala/impala/internal/store/runfolder"
 )
 
@@ -105,8 +106,8 @@ func (r *plotRequest) check() error {
 // isRecord reports whether a path is that of a run's or a sweep's own table.
 func isRecord(path string) bool {
 	_, err := os.Stat(path)
-	isTable := slices.Contains([]string{"episodes.csv", "results.csv"}, filepath.Base(path))
-	return err == nil && isTable && len(runfolder.Find(filepath.Dir(path), 1)) > 0
+	isTable := slices.Contains([]string{"episodes.csv", sweep.ResultsFile}, filepath.Base(path))
+	return err == nil && isTable && len(runfolder.Find(filepath.Dir(path), 2)) > 0
 }
 
 // isDrawableRange is false for a range that is reversed, infinite or too narrow to have distinct ticks.

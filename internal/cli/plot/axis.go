@@ -3,6 +3,7 @@ package plot
 import (
 	"math"
 	"strconv"
+	"strings"
 )
 
 // axis is a range of values, with its ticks. It may run from high to low.
@@ -60,7 +61,7 @@ func linearAxis(low, high, step float64) axis {
 	a := axis{from: low, to: high}
 	for i := int(math.Ceil(low/step - rounding)); float64(i) <= high/step+rounding; i++ {
 		value := float64(i) * step
-		a.ticks = append(a.ticks, tick{value: value, label: formatNumber(value, tickDigits)})
+		a.ticks = append(a.ticks, tick{value: value, label: formatLike(value, max(-low, high), tickDigits)})
 	}
 	return a
 }
@@ -74,7 +75,7 @@ func logarithmicAxis(low, high float64, maxIntervals int) axis {
 		for factor := 1; factor < 10; factor++ {
 			t := tick{value: float64(factor) * math.Pow10(exponent)}
 			if factor == 1 && exponent%decadesPerLabel == 0 || (factor == 2 || factor == 5) && roomPerDecade >= 3 {
-				t.label = formatNumber(t.value, tickDigits)
+				t.label = formatLike(t.value, low, tickDigits)
 			}
 			if low <= t.value && t.value <= high {
 				a.ticks = append(a.ticks, t)
@@ -85,11 +86,16 @@ func logarithmicAxis(low, high float64, maxIntervals int) axis {
 }
 
 // formatNumber writes at most so many significant digits, as in 0.25, 1500 or 2.5M.
-func formatNumber(v float64, digits int) string {
+func formatNumber(v float64, digits int) string { return formatLike(v, math.Abs(v), digits) }
+
+// formatLike writes a number in the notation that suits a magnitude, so that an axis has 5k beside 10k.
+func formatLike(v, magnitude float64, digits int) string {
 	unit, suffix := 1.0, ""
-	switch magnitude := math.Abs(v); {
-	case magnitude >= 1e12:
-		// An exponent is clearer than a suffix here.
+	switch {
+	case v == 0:
+		return "0"
+	case magnitude >= 1e12 || magnitude < 1e-5:
+		return strings.NewReplacer("e+0", "e", "e+", "e", "e-0", "e-").Replace(strconv.FormatFloat(significant(v, digits), 'e', -1, 64))
 	case magnitude >= 1e9:
 		unit, suffix = 1e9, "G"
 	case magnitude >= 1e6:
@@ -97,5 +103,11 @@ func formatNumber(v float64, digits int) string {
 	case magnitude >= 1e4:
 		unit, suffix = 1e3, "k"
 	}
-	return strconv.FormatFloat(v/unit, 'g', digits, 64) + suffix
+	return strconv.FormatFloat(significant(v/unit, digits), 'f', -1, 64) + suffix
+}
+
+// significant rounds to so many digits.
+func significant(v float64, digits int) float64 {
+	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(v, 'g', digits, 64), 64) // What was just formatted parses.
+	return rounded
 }

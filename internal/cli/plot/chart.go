@@ -2,6 +2,7 @@ package plot
 
 import (
 	"math"
+	"strings"
 
 	"gonum.org/v1/plot/text"
 	"gonum.org/v1/plot/vg"
@@ -34,7 +35,13 @@ type chart struct {
 
 func newChart(p *panel, st *style, height vg.Length) chart {
 	intervals := min(int(height/st.size/minYTickSpacing), maxTickIntervals)
-	return chart{panel: p, style: st, y: p.yAxis(max(intervals, 3)), yLabel: p.yLabel}
+	y := p.yAxis(max(intervals, 3))
+	for i, t := range y.ticks {
+		if st.has('−') {
+			y.ticks[i].label = strings.ReplaceAll(t.label, "-", "−")
+		}
+	}
+	return chart{panel: p, style: st, y: y, yLabel: p.yLabel}
 }
 
 // yAxisWidth returns the room that the chart needs to the left of its data.

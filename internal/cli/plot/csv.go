@@ -4,7 +4,8 @@ import (
 	"bytes"
 	"encoding/csv"
 	"strconv"
-	"strings"
+
+	"github.com/impala/impala/internal/base/text"
 )
 
 // CSV returns the plotted numbers, with a row for each point of each line. They are in the metric's own unit.
@@ -13,9 +14,12 @@ func (f *Figure) CSV() ([]byte, error) {
 	rows := [][]string{{"env", "metric", "label", string(f.options.Axis), "iqm", "low", "high", "runs"}}
 	for _, p := range f.panels {
 		for _, l := range p.lines {
+			if l.metric == "" {
+				continue
+			}
 			for _, s := range l.summaries {
 				rows = append(rows, []string{
-					textCell(p.env), textCell(l.metric), textCell(l.series.label),
+					text.Cell(p.env), text.Cell(l.metric), text.Cell(l.series.label),
 					number(s.x), number(s.iqm), number(s.low), number(s.high), strconv.Itoa(s.runs),
 				})
 			}
@@ -24,12 +28,4 @@ func (f *Figure) CSV() ([]byte, error) {
 	var file bytes.Buffer
 	err := csv.NewWriter(&file).WriteAll(rows)
 	return file.Bytes(), err
-}
-
-// textCell keeps a spreadsheet from running a text as a formula.
-func textCell(s string) string {
-	if strings.IndexAny(s, "=+-@\t\r") == 0 {
-		return "'" + s
-	}
-	return s
 }

@@ -95,7 +95,7 @@ func TestACurveIsDrawnWhereItsAxisSays(t *testing.T) {
 		var valueAtHeight curve
 		for _, label := range svg.Texts {
 			var value float64
-			_, err := fmt.Sscan(strings.NewReplacer("k", "e3", "M", "e6").Replace(label.Content), &value)
+			_, err := fmt.Sscan(strings.NewReplacer("−", "-", "k", "e3", "M", "e6").Replace(label.Content), &value)
 			if err == nil && label.Y != svg.Texts[0].Y { // The first is on the x axis.
 				valueAtHeight = append(valueAtHeight, point{x: baselineBelowTick - label.Y, y: value})
 			}
@@ -141,7 +141,7 @@ func TestAPNGHasItsSizeAndTheLineOnTopOfATranslucentBand(t *testing.T) {
 	}
 	near := func(a, b uint8) bool { return max(a, b)-min(a, b) <= 1 } // Blending rounds.
 	for name, c := range map[string]struct{ got, want color.NRGBA }{
-		"the line":       {got: colorAt(0.3, 0), want: okabeIto[0]},
+		"the line":       {got: colorAt(0.3, 0), want: palette[0]},
 		"the band":       {got: colorAt(0.3, 2), want: color.NRGBA{R: 210, G: 230, B: 241, A: 255}},
 		"the background": {got: colorAt(-0.3, 2), want: color.NRGBA{R: 255, G: 255, B: 255, A: 255}},
 	} {

@@ -49,7 +49,7 @@ func findRuns(log hclog.Logger, paths []string) ([]origin, error) {
 // originsOf puts the runs of a sweep in the order of its values, and a population's in that of their numbers.
 func originsOf(dirs []string) []origin {
 	var origins []origin
-	sweeps := map[string]sweep{}
+	sweeps := map[string]sweepTable{}
 	for _, dir := range dirs {
 		parent, name := filepath.Dir(dir), filepath.Base(dir)
 		if _, read := sweeps[parent]; !read {

@@ -47,7 +47,7 @@ func (g *group) labelWith(keys []string, omitted int, names *renamer) string {
 
 func isOnePopulation(groups []*group) bool {
 	population := groups[0].runs[0].population
-	return population != "" && !slices.ContainsFunc(groups, func(g *group) bool { return g.runs[0].population != population })
+	return population != "" && len(groups) > 1 && !slices.ContainsFunc(groups, func(g *group) bool { return g.runs[0].population != population })
 }
 
 func withSettings(groups []*group) []*group {
@@ -87,6 +87,8 @@ func mayBeDefault(groups []*group, key string) bool {
 		return true
 	case block == "model":
 		return differ(groups, "model.torso")
+	case block == "population" && key != "population.size":
+		return differ(groups, "population.size")
 	case block == "algorithm" || block == "optimizer":
 		return differ(groups, block) || differ(groups, "algorithm")
 	}

@@ -42,17 +42,26 @@ const (
 	dot
 )
 
+// plainWidth is a multiple of the font's size.
+const plainWidth = 0.1
+
 // line is one metric of one group of runs. It has at least one summary.
 type line struct {
 	series    *series
-	metric    string
+	metric    string // A line with none has no numbers to tell.
 	summaries []summary
 	runs      int
 	shape     shape
+	shift     vg.Length // It is drawn this far up and to the right, so that lines with equal values stay apart.
+}
+
+func (l *line) last() point {
+	s := l.summaries[len(l.summaries)-1]
+	return point{x: s.x, y: s.iqm}
 }
 
 // hasMarkers is true of a line of few points, such as evaluations.
-func (l line) hasMarkers() bool {
+func (l *line) hasMarkers() bool {
 	const maxMarkers = 25
 	return l.shape == banded && len(l.summaries) <= maxMarkers
 }
@@ -61,7 +70,7 @@ func (l line) hasMarkers() bool {
 type projection func(x, y float64) vg.Point
 
 // drawBand fills the interval with a translucent colour. That of a single point is an error bar.
-func (l line) drawBand(c draw.Canvas, st *style, project projection) {
+func (l *line) drawBand(c draw.Canvas, st *style, project projection) {
 	if l.shape != banded || l.runs == 1 {
 		return
 	}
@@ -81,15 +90,19 @@ func (l line) drawBand(c draw.Canvas, st *style, project projection) {
 	}
 }
 
-func (l line) draw(c draw.Canvas, st *style, project projection) {
+func (l *line) draw(c draw.Canvas, st *style, project projection) {
 	var points []vg.Point
 	for _, s := range l.summaries {
-		points = append(points, project(s.x, s.iqm))
+		p := project(s.x, s.iqm)
+		points = append(points, vg.Point{X: min(max(p.X+l.shift, c.Min.X), c.Max.X), Y: p.Y + l.shift})
 	}
 	stroke, marker := l.series.stroke(st), l.series.marker(st)
 	switch l.shape {
-	case banded, plain:
+	case banded:
 		l.drawStretches(c, stroke, points)
+	case plain:
+		stroke.Width = plainWidth * st.size
+		c.StrokeLines(stroke, points)
 	case dashedSteps:
 		stroke.Width, stroke.Dashes = stroke.Width*2/3, []vg.Length{st.size / 2}
 		c.StrokeLines(stroke, staircase(c.Min.X, points))
@@ -108,7 +121,7 @@ func (l line) draw(c draw.Canvas, st *style, project projection) {
 
 // drawStretches draws a thick line where the estimate is of all runs, and a thin one where it is of some. The line
 // breaks where a run starts or ends, since no run made that jump.
-func (l line) drawStretches(c draw.Canvas, thick draw.LineStyle, points []vg.Point) {
+func (l *line) drawStretches(c draw.Canvas, thick draw.LineStyle, points []vg.Point) {
 	start := 0
 	for i, s := range l.summaries {
 		if i+1 < len(l.summaries) && l.summaries[i+1].runs == s.runs {

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/hashicorp/go-hclog"
+	"gonum.org/v1/plot/vg"
 )
 
 // change is a line of population.jsonl: a member starts, copies another or mutates its settings.
@@ -26,14 +27,17 @@ type lineage struct {
 type member struct {
 	*run
 	series *series
-	end    float64 // This is the x that it has reached.
+	end    float64   // This is the x that it has reached.
+	shift  vg.Length // This is that of its settings' lines.
 }
 
 // lineageLayout has the return of each member, who has copied whom, and each setting that is mutated.
 func (f *Figure) lineageLayout(log hclog.Logger) (layout, error) {
 	history := lineage{members: map[int]member{}}
-	for _, g := range f.groups {
-		m := member{run: g.runs[0], series: f.seriesOf(g)}
+	size := vg.Length(len(f.groups))
+	spread := min(size*plainWidth, 1) * f.style.size
+	for i, g := range f.groups {
+		m := member{run: g.runs[0], series: f.seriesOf(g), shift: spread * ((vg.Length(i)+0.5)/size - 0.5)}
 		for _, c := range m.curves {
 			if len(c) > 0 {
 				m.end = max(m.end, c[len(c)-1].x)
@@ -54,7 +58,10 @@ func (f *Figure) lineageLayout(log hclog.Logger) (layout, error) {
 
 	l := screenLayout()
 	l.columns, l.rowHeight = cmp.Or(f.options.Columns, 2), 216
-	l.caption = []string{returnCaption, "An arrow goes from a member to one that copies it. A setting's line branches off at the dot of the member that is copied."}
+	l.caption = []string{
+		returnCaption + " An arrow goes from a member to one that copies it.",
+		"A setting's line branches off at the dot of the member that is copied. Lines with the same value are drawn side by side.",
+	}
 	l.panels = []*panel{f.returnPanel(f.groups), history.copiesPanel()}
 	for _, key := range slices.Sorted(maps.Keys(settings)) {
 		l.panels = append(l.panels, history.settingPanel(key))
@@ -88,12 +95,14 @@ func (h lineage) copiesPanel() *panel {
 	p := &panel{title: "Copies", yLabel: "member", yUnit: 1, yScale: lanes}
 	for _, number := range slices.Sorted(maps.Keys(h.members)) {
 		m, y := h.members[number], float64(number)
-		p.lines = append(p.lines, exactLine(m.series, "member", plain, point{y: y}, point{x: m.end, y: y}))
+		m.shift = 0
+		p.lines = append(p.lines, m.line("", plain, point{y: y}, point{x: m.end, y: y}))
 	}
 	for _, c := range h.changes {
 		if from, ok := h.source(c); ok {
 			x := h.xOf(c)
-			p.lines = append(p.lines, exactLine(from.series, "copy", arrow, point{x: x, y: float64(from.position)}, point{x: x, y: float64(c.Member)}))
+			from.shift = 0
+			p.lines = append(p.lines, from.line("", arrow, point{x: x, y: float64(from.position)}, point{x: x, y: float64(c.Member)}))
 		}
 	}
 	return p
@@ -102,12 +111,19 @@ func (h lineage) copiesPanel() *panel {
 // settingPanel is a tree. A member's line ends where it copies another, and starts anew from the value of that one.
 func (h lineage) settingPanel(key string) *panel {
 	p := &panel{title: key, placeholder: "not a number", yUnit: 1}
+	var forks []line
 	open := map[int]*line{} // This is each member's latest branch, which ends at its latest value.
 	finish := func(branch *line, x float64) {
 		branch.extend(point{x: x, y: branch.last().y})
 		p.lines = append(p.lines, *branch)
 	}
-	for _, c := range h.changes {
+	before := map[int]float64{} // All copies of a round are of the members as they were before it.
+	for i, c := range h.changes {
+		if i > 0 && c.Steps != h.changes[i-1].Steps {
+			for number, branch := range open {
+				before[number] = branch.last().y
+			}
+		}
 		value, isNumber := c.Settings[key].(float64)
 		if !isNumber {
 			continue
@@ -115,15 +131,13 @@ func (h lineage) settingPanel(key string) *panel {
 		x, branch := h.xOf(c), open[c.Member]
 		from, copies := h.source(c)
 		switch {
-		case copies && open[from.position] != nil:
-			if branch != nil {
-				finish(branch, x)
-			}
-			fork := point{x: x, y: open[from.position].valueBefore(x)}
-			p.lines = append(p.lines, exactLine(from.series, key, dot, fork))
-			branch = new(exactLine(h.members[c.Member].series, key, plain, fork))
 		case branch == nil:
-			branch = new(exactLine(h.members[c.Member].series, key, plain))
+			branch = new(h.members[c.Member].line(key, plain))
+		case copies && open[from.position] != nil:
+			finish(branch, x)
+			fork := point{x: x, y: before[from.position]}
+			forks = append(forks, from.line("", dot, fork))
+			branch = new(h.members[c.Member].line(key, plain, fork))
 		default:
 			branch.extend(point{x: x, y: branch.last().y})
 		}
@@ -133,6 +147,7 @@ func (h lineage) settingPanel(key string) *panel {
 	for _, number := range slices.Sorted(maps.Keys(open)) {
 		finish(open[number], h.members[number].end)
 	}
+	p.lines = append(p.lines, forks...)
 
 	const minLogRatio = 3 // Settings are mutated by factors, but a narrow range reads better on a linear axis.
 	if low, high := p.dataRange(); low > 0 && high >= minLogRatio*low {
@@ -141,9 +156,9 @@ func (h lineage) settingPanel(key string) *panel {
 	return p
 }
 
-// exactLine returns a line through some points that are no estimates.
-func exactLine(s *series, metric string, shape shape, points ...point) line {
-	l := line{series: s, metric: metric, shape: shape, runs: 1}
+// line returns one through some points that are no estimates.
+func (m member) line(metric string, shape shape, points ...point) line {
+	l := line{series: m.series, metric: metric, shape: shape, runs: 1, shift: m.shift}
 	for _, p := range points {
 		l.extend(p)
 	}
@@ -152,17 +167,4 @@ func exactLine(s *series, metric string, shape shape, points ...point) line {
 
 func (l *line) extend(p point) {
 	l.summaries = append(l.summaries, summary{x: p.x, estimate: estimate{iqm: p.y, low: p.y, high: p.y, runs: 1}})
-}
-
-func (l *line) last() point {
-	s := l.summaries[len(l.summaries)-1]
-	return point{x: s.x, y: s.iqm}
-}
-
-// valueBefore returns the value with which a branch arrives at x, before any change there.
-func (l *line) valueBefore(x float64) float64 {
-	if i := slices.IndexFunc(l.summaries, func(s summary) bool { return s.x >= x }); i >= 0 {
-		return l.summaries[i].iqm
-	}
-	return l.last().y
 }

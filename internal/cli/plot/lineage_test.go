@@ -23,8 +23,8 @@ func TestALineageBranchesOffTheMemberThatIsCopied(t *testing.T) {
 	var got []string
 	for _, p := range f.panels[1:] {
 		for _, l := range p.lines {
-			if l.metric == "rate" || l.shape == arrow {
-				text := l.metric + " of " + l.series.label
+			if l.shape == arrow || p.title == "rate" {
+				text := p.title + " of " + l.series.label
 				for _, s := range l.summaries {
 					text += fmt.Sprintf(" %v:%v", s.x, s.iqm)
 				}
@@ -37,7 +37,7 @@ func TestALineageBranchesOffTheMemberThatIsCopied(t *testing.T) {
 	}
 	slices.Sort(got)
 	expect(t, got,
-		"copy of member 0 100:0 100:2",
+		"Copies of member 0 100:0 100:2",
 		"rate of member 0 0:1 100:1 100:3 300:3",
 		"rate of member 0 100:1",
 		"rate of member 2 0:10 100:10",

@@ -74,7 +74,7 @@ func TestAnyNumberOfTheMetricsOrTheEvaluationsCanBePlotted(t *testing.T) {
 	t.Chdir(t.TempDir())
 	dir := writeRun(t, "a", `env "maze" {}`)
 	writeFile(t, "a/metrics.jsonl", `{"steps":100,"seconds":1,"info":{"goal.reached/x":0.25},"tasks":{"a.b":{"return_mean":null}}}
-{"steps":300,"seconds":5,"info":{"goal.reached/x":0.5},"tasks":{"a.b":{"return_mean":7}}}
+{"steps":300,"seconds":5,"evaluation":{"steps":200,"info":{"is_success":0.75}},"info":{"goal.reached/x":0.5},"tasks":{"a.b":{"return_mean":7}}}
 `)
 	writeFile(t, "a/evaluations.jsonl", `{"steps":200,"returns":[1,2],"info":{"is_success":0.75}}`+"\n"+`{"steps":400,"info":{"is_success":1}}`+"\n")
 	metrics := []string{"info.goal.reached/x", "tasks.a.b.return_mean", "evaluation.info.is_success"}

@@ -78,6 +78,7 @@ func (r *run) readCurves(log hclog.Logger, axis Axis, wanted func(key string) bo
 	var hasTasks bool
 	progress.add(point{})
 	err := eachLine(log, files.Metrics, func(object map[string]any) {
+		delete(object, "evaluation") // Each line repeats the latest, whose own steps are in evaluations.jsonl.
 		line := numbersOf(object)
 		addMemoryTotals(line)
 		record("", line[string(axis)], line)

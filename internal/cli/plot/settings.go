@@ -94,11 +94,15 @@ func envName(settings map[string]string, tasks []string) string {
 	return cmp.Or(strings.Join(names, " "), kind)
 }
 
-// isBookkeeping reports whether a setting bears on neither what a run learns nor what it costs.
+// bookkeepingKeys, and the blocks metrics and checkpoint, make no other experiment of a run.
+var bookkeepingKeys = []string{
+	"seed", "cluster.advertise", "cluster.secret", "env.metrics",
+	"evaluation.every", "evaluation.episodes", "evaluation.best", "evaluation.threads", "evaluation.timeout",
+}
+
 func isBookkeeping(key string) bool {
 	block, _, _ := strings.Cut(key, ".")
-	return block == "metrics" || block == "checkpoint" || strings.HasPrefix(key, "env.metrics") ||
-		slices.Contains([]string{"seed", "cluster.advertise", "cluster.secret", "evaluation.every", "evaluation.episodes"}, key)
+	return block == "metrics" || block == "checkpoint" || slices.Contains(bookkeepingKeys, key)
 }
 
 // hostKeys follow the host, unless somebody sets them. Each comes before those whose defaults follow it.
@@ -108,7 +112,7 @@ var hostKeys = []string{
 }
 
 // kindKeys choose the kind of a block, and with it the defaults of many settings.
-var kindKeys = []string{"defaults", "algorithm", "model.torso", "optimizer"}
+var kindKeys = []string{"defaults", "algorithm", "model.torso", "optimizer", "population.size", "selfplay.pool"}
 
 // dependentKeys have defaults that follow other settings. Each comes before those that follow it.
 var dependentKeys = []string{
