@@ -72,7 +72,7 @@ func (c *Config) decodeTasks(refuse refuseFunc) {
 		case nests:
 			problems = []string{"there cannot be further tasks"}
 		default:
-			problems = task.vary(&c.Env, members, c.origin.source.Name)
+			problems = c.vary(&task.Env, &c.Env, members, "env", "tasks", name)
 			if _, isOption := c.choosable("env.normalize"); normalizes && isOption {
 				problems = append(problems, "normalize is a part of the network, which all tasks share; give it outside env.tasks")
 			}
@@ -84,8 +84,29 @@ func (c *Config) decodeTasks(refuse refuseFunc) {
 	}
 }
 
-func (t *Task) vary(base *Env, members map[string]any, file string) (problems []string) {
-	return t.block().Vary(base.block(), members, file)
+// vary makes an env block a variant of another, by the members of the map at a key. As with any setting, a path is looked for
+// beside the file only if the file has given it.
+func (c *Config) vary(e, base *Env, members map[string]any, key ...string) (problems []string) {
+	written, overridden := map[string]any{}, map[string]any{}
+	for name, member := range members {
+		if c.origin.overridesKey(slices.Concat(key, []string{name})) {
+			overridden[name] = member
+		} else {
+			written[name] = member
+		}
+	}
+	var asWritten Env
+	problems = asWritten.block().Vary(base.block(), written, c.origin.source.Name)
+	return append(problems, e.block().Vary(asWritten.block(), overridden, "")...)
+}
+
+// overridesKey reports whether an override sets the member with the parts of a key, or a map that holds it.
+func (o origin) overridesKey(key []string) bool {
+	return slices.ContainsFunc(o.overrides, func(override string) bool {
+		target, _, _ := strings.Cut(override, "=")
+		parts := strings.Split(strings.TrimSpace(target), ".")
+		return len(parts) > 1 && len(parts) <= len(key) && slices.Equal(parts, key[:len(parts)])
+	})
 }
 
 // SettleTasks follows the probing of the tasks, in which a family may have completed its settings. It carries those over
@@ -111,7 +132,7 @@ func (e *Env) SettleTasks() error {
 	}
 	for t, task := range e.tasks {
 		var rendered Task
-		rendered.vary(e, membersOf(task), "") // decodeTasks has found no problem
+		rendered.block().Vary(e.block(), membersOf(task), "") // decodeTasks has found no problem
 		for i, setting := range rendered.block().List() {
 			if setting.Equal(own[t][i]) {
 				continue
