@@ -102,7 +102,7 @@ func TestNothingOutlivesACommandHoweverItEnds(t *testing.T) {
 			})
 		}
 	}
-	for _, args := range [][]string{append([]string{"plan"}, endless(settings)...), {"eval", trained.dir, "--episodes", "2"}, {"export", trained.dir, "-o", t.TempDir()}} {
+	for _, args := range [][]string{append([]string{"plan"}, endless(settings)...), {"eval", trained.dir, "--episodes", "2"}, {"export", trained.dir, "-o", t.TempDir(), "--episodes", "2"}} {
 		r := newProcess(t, "", args)
 		m := r.marked()
 		r.start().exits(0, "")

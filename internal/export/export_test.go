@@ -31,6 +31,7 @@ import (
 func TestMain(m *testing.M) {
 	envs.Register("noise", func() envs.Config { return &noise{} })
 	envs.Register("taped", func() envs.Config { return &taped{} })
+	envs.Register("latch", func() envs.Config { return &latch{} })
 	testscript.Main(m, map[string]func(){"impala": impala.Main})
 }
 
@@ -101,7 +102,7 @@ func train(t *testing.T, dir, kind string, settings ...string) run {
 	source := dir + ".hcl"
 	testkit.Must(t, os.WriteFile(source, fmt.Appendf(nil, "env %q {}\n%s", kind, oneUpdate), 0o644))
 	r.impala([]string{"train", "-c", source, "--out", dir}, settings...)
-	r.impala([]string{"export", dir, "-o", r.path("policy")})
+	r.impala([]string{"export", dir, "-o", r.path("policy"), "--episodes=0"})
 	return r
 }
 

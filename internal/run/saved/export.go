@@ -14,34 +14,22 @@ import (
 	"github.com/impala/impala/internal/store/checkpoint"
 )
 
-// Export writes the policy of a checkpoint into dir, which has passed export.CheckFolder.
-func Export(ctx context.Context, from Choice, dir string, overrides []string) (Origin, error) {
-	f, err := from.Open(hclog.FromContext(ctx))
-	if err != nil {
-		return Origin{}, err
-	}
-	defer f.Close()
-	spec, err := SpecOf(ctx, f, overrides)
-	if err != nil {
-		return Origin{}, err
-	}
+// Export writes the policy of a checkpoint, whose spec is from SpecOf, into dir, which has passed export.CheckFolder.
+func Export(ctx context.Context, f *checkpoint.File, spec *run.Spec, dir string) error {
 	weights, err := readWeights(f, spec)
 	if err != nil {
-		return Origin{}, err
+		return err
 	}
 	model, err := export.Model(spec.Policy.Architecture, weights)
 	if err != nil {
-		return Origin{}, spec.Config.Problem("model", err.Error())
+		return spec.Config.Problem("model", err.Error())
 	}
 	// What the env has to say has just been logged.
 	recipe, err := export.NewRecipe(hclog.WithContext(ctx, hclog.NewNullLogger()), spec.Config.Env, spec.Env.Spec)
 	if err != nil {
-		return Origin{}, run.EnvError(spec.Config, err)
+		return run.EnvError(spec.Config, err)
 	}
-	if err := export.Write(dir, recipe, model); err != nil {
-		return Origin{}, err
-	}
-	return OriginOf(f)
+	return export.Write(dir, recipe, model)
 }
 
 func readWeights(f *checkpoint.File, spec *run.Spec) (export.Weights, error) {
