@@ -21,7 +21,7 @@ func setLabels(groups []*group, varied []string, names *renamer) {
 		keys, omitted := labelKeys(withSettings(env), varied)
 		for _, g := range env {
 			g.id = g.labelWith(keys, omitted, &renamer{})
-			if isOnePopulation(groups) {
+			if isLineage(groups) {
 				g.id = fmt.Sprint("member ", g.runs[0].position)
 			}
 			g.label = names.rename(g.id)
@@ -45,7 +45,8 @@ func (g *group) labelWith(keys []string, omitted int, names *renamer) string {
 	return g.describe(keys, names)
 }
 
-func isOnePopulation(groups []*group) bool {
+// isLineage reports whether the groups are several members of one population.
+func isLineage(groups []*group) bool {
 	population := groups[0].runs[0].population
 	return population != "" && len(groups) > 1 && !slices.ContainsFunc(groups, func(g *group) bool { return g.runs[0].population != population })
 }

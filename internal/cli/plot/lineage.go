@@ -46,7 +46,7 @@ func (f *Figure) lineageLayout(log hclog.Logger) (layout, error) {
 		history.members[m.position] = m
 	}
 	settings := map[string]any{}
-	err := eachLine(log, filepath.Join(f.groups[0].runs[0].population, lineageFile), func(c change) {
+	err := eachLine(log, filepath.Join(f.groups[0].runs[0].population, "population.jsonl"), func(c change) {
 		if _, drawn := history.members[c.Member]; drawn {
 			history.changes = append(history.changes, c)
 			maps.Copy(settings, c.Settings)

@@ -7,11 +7,30 @@ import (
 	"testing"
 )
 
-func TestALineageBranchesOffTheMemberThatIsCopied(t *testing.T) {
-	top := t.TempDir()
+// writePopulation gives it the members 0, 2 and 10, each of which ends with its number plus the seed as its return.
+func writePopulation(t *testing.T, dir string, seed, best int) string {
+	t.Helper()
 	for _, member := range []int{0, 2, 10} {
-		writeRun(t, fmt.Sprint(top, "/member-", member), "steps = 1", 1, 2, 3)
+		writeRun(t, fmt.Sprint(dir, "/member-", member), fmt.Sprint("steps = ", member), 0, 0, member+seed)
 	}
+	writeFile(t, dir+"/config.hcl", fmt.Sprintf("seed = %d\npopulation {\nsize = 11\nevery = 100\n}", seed))
+	writeFile(t, dir+"/population.json", fmt.Sprintf(`{"best_member":%d}`, best))
+	return dir
+}
+
+func TestBesideOtherRunsAPopulationIsItsBestMember(t *testing.T) {
+	t.Chdir(t.TempDir())
+	writePopulation(t, "a", 1, 2)
+	writePopulation(t, "b", 2, 10)
+	writeRun(t, "c", "seed = 1", 5)
+	expect(t, figureOf(t, Options{}, ".").Results(),
+		"population.size=11: 2 runs, last return 7.5 (3 to 12)", "no population.size: 1 run, last return 5")
+	expect(t, figureOf(t, Options{}, "a/member-0", "b/member-0").Results(),
+		"a/member-0: 1 run, last return 1", "b/member-0: 1 run, last return 2")
+}
+
+func TestALineageBranchesOffTheMemberThatIsCopied(t *testing.T) {
+	top := writePopulation(t, t.TempDir(), 1, 0)
 	// At step 100 member 0 mutates by itself, and member 2 copies it as it was. Member 7 has no folder.
 	writeFile(t, top+"/population.jsonl", `{"steps":0,"member":0,"from":null,"settings":{"rate":1,"cost":0}}
 {"steps":0,"member":2,"from":null,"settings":{"rate":10,"cost":0}}

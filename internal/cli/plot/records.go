@@ -4,7 +4,9 @@ import (
 	"bufio"
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"io/fs"
 	"math"
 	"os"
 	"path/filepath"
@@ -15,9 +17,12 @@ import (
 )
 
 // eachLine visits each line of a JSON Lines file, and warns of the damaged ones. A last line with no newline is
-// still being written, and is not damaged.
+// still being written, and is not damaged. A file that has not been made yet has no lines.
 func eachLine[T any](log hclog.Logger, path string, visit func(T)) error {
 	file, err := os.Open(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
 	if err != nil {
 		return err
 	}

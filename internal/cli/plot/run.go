@@ -2,9 +2,7 @@ package plot
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -73,7 +71,7 @@ func (r *run) readCurves(log hclog.Logger, axis Axis, wanted func(key string) bo
 		}
 	}
 
-	files := runfolder.RecordsOf(r.dir)
+	files := runfolder.RecordsOf(r.records)
 	var progress downsampler
 	var hasTasks bool
 	progress.add(point{})
@@ -93,13 +91,13 @@ func (r *run) readCurves(log hclog.Logger, axis Axis, wanted func(key string) bo
 		r.xAtStep = func(step float64) (float64, bool) { return step, true }
 	}
 
-	err = eachLine(log, filepath.Join(r.dir, "evaluations.jsonl"), func(object map[string]any) {
+	err = eachLine(log, filepath.Join(r.records, "evaluations.jsonl"), func(object map[string]any) {
 		line := numbersOf(object)
 		if x, reaches := r.xAtStep(line[string(Steps)]); reaches {
 			record(evaluationPrefix, x, line)
 		}
 	})
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err != nil {
 		return err
 	}
 
