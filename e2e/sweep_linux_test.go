@@ -174,7 +174,7 @@ func TestASweepsWholeTreeStaysUnderTheMemoryLimit(t *testing.T) {
 func TestTextInAVariedValueStaysText(t *testing.T) {
 	t.Parallel()
 	long := strings.Repeat("long ", 100) + "end"
-	values := []string{`it's "a" $(touch oops) ${x}`, "../../up/a,b", "two\nlines\t\x1b[2J", "=1+1", "@SUM(A1)", "é日本", "Case", "case", long}
+	values := []string{`it's "a" $(touch oops) ${x}`, "../../up/a,b", "two\nlines\t\x1b[2J", "=1+1", "-A1", "é日本", "Case", "case", long}
 	typed := slices.Clone(values)
 	typed[1] = `"` + typed[1] + `"`
 	work := t.TempDir()
@@ -185,7 +185,7 @@ func TestTextInAVariedValueStaysText(t *testing.T) {
 
 	folders := map[string]bool{}
 	for i, row := range r.results() {
-		if want := regexp.MustCompile(`^[=@]`).ReplaceAllString(values[i], "'$0"); row["env.cue"] != want {
+		if want := regexp.MustCompile(`^[=-]`).ReplaceAllString(values[i], "'$0"); row["env.cue"] != want {
 			t.Errorf("the cell is %q, want %q", row["env.cue"], want)
 		}
 		var config struct{ Env struct{ Cue string } }

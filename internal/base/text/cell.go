@@ -1,13 +1,14 @@
 package text
 
 import (
-	"strconv"
+	"encoding/json"
 	"strings"
 )
 
-// Cell returns a user's text for a cell of a CSV file, so that no spreadsheet takes it for a formula.
+// Cell returns a text for a CSV file, such that a spreadsheet does not take it for a formula. A negative number stays a number.
 func Cell(text string) string {
-	if _, err := strconv.ParseFloat(text, 64); err != nil && strings.IndexAny(text, "=+-@\t\r") == 0 {
+	isNumber := json.Valid([]byte(text)) && strings.HasPrefix(text, "-")
+	if strings.IndexAny(text, "=+-@\t\r") == 0 && !isNumber {
 		return "'" + text
 	}
 	return text

@@ -1,4 +1,4 @@
-// Package text reads files as editors save them.
+// Package text reads files as editors save them, and writes cells that spreadsheets leave as text.
 package text
 
 import (

@@ -7,9 +7,10 @@ import (
 	"maps"
 	"slices"
 	"strconv"
-	"strings"
 
 	"gonum.org/v1/gonum/stat"
+
+	"github.com/impala/impala/internal/base/text"
 )
 
 // ResultsFile has a row for each run.
@@ -94,7 +95,7 @@ func (t Table) writeCSV(out io.Writer) error {
 		}
 		var row []string
 		for _, key := range t.Keys {
-			row = append(row, textCell(r.Values[key]))
+			row = append(row, text.Cell(r.Values[key]))
 		}
 		row = append(row, strconv.FormatInt(r.Seed, 10), figure(StepsFigure), figure(ReturnFigure), string(r.Status), r.Folder)
 		for _, key := range further {
@@ -118,12 +119,4 @@ func plainValue(value string) string {
 		return value
 	}
 	return plain
-}
-
-// textCell keeps a spreadsheet from taking text for a formula.
-func textCell(text string) string {
-	if _, err := strconv.ParseFloat(text, 64); err != nil && strings.IndexAny(text, "=+-@\t\r") == 0 {
-		return "'" + text
-	}
-	return text
 }
