@@ -141,6 +141,22 @@ func TestASweepHasItsFolderAloneAndItsRunsSaveOnASignal(t *testing.T) {
 	}
 }
 
+func TestASweepWhoseFolderIsRenamedStopsAndLeavesItsSuccessorAlone(t *testing.T) {
+	t.Parallel()
+	dir := filepath.Join(t.TempDir(), "runs")
+	r, _ := sweepOf(t, dir, nil, "--seeds", "2", "--parallel", "1")
+	first := &training{t: t, dir: filepath.Join(dir, "seed-1")}
+	r.start().await("a run learns", func() bool { return first.latest().Updates > 0 })
+	testkit.Must(t, os.Rename(dir, dir+"-old"))
+	testkit.Must(t, os.MkdirAll(dir, 0o755))
+	testkit.Must(t, os.WriteFile(filepath.Join(dir, ".lock"), nil, 0o644))
+	_ = r.cmd.Wait()
+	_, err := os.Stat(filepath.Join(dir, "seed-2"))
+	if r.cmd.ProcessState.ExitCode() != 1 || !strings.Contains(r.log.String(), "error: "+dir+" has been deleted or renamed") || err == nil || r.read("results.csv") != "" {
+		t.Errorf("it ended with %v, and the new folder has the results %q", r.cmd.ProcessState, r.read("results.csv"))
+	}
+}
+
 func TestASweepsWholeTreeStaysUnderTheMemoryLimit(t *testing.T) {
 	t.Parallel()
 	// The limit has room for three of the four. Each env would leak 100 MiB, if nothing stopped it.

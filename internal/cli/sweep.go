@@ -128,6 +128,9 @@ func (l *localSweep) run(ctx context.Context, out io.Writer) error {
 	var p *sweep.Plan
 	if len(numbers) > 0 {
 		h := run.LocalHost()
+		if cpus > h.CPUs {
+			log.Warn("this host has fewer CPUs than each run is to get, so the runs may have fewer actors", "cpus", h.CPUs, "wanted", cpus)
+		}
 		if p, err = grid.NewPlan(ctx, numbers, driver.Options{Host: h, CPUs: min(cpus, h.CPUs), AtOnce: l.atOnce}); err != nil {
 			return err
 		}

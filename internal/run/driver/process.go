@@ -20,11 +20,14 @@ import (
 	"github.com/impala/impala/internal/run/train"
 )
 
-// LogFile, in a run's folder, has the log of each of its starts.
+// LogFile is in a run's folder, and has the log of each of its starts.
 const LogFile = "train.log"
 
 // run is the whole life of a job's process.
 func (j Job) run(ctx context.Context, s seat, onEvent func(train.Event)) Outcome {
+	if ctx.Err() != nil {
+		return Outcome{Status: metrics.Interrupted}
+	}
 	var summary *metrics.Summary
 	err := j.train(ctx, s, func(e train.Event) {
 		if e.Summary != nil {

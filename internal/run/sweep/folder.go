@@ -3,6 +3,7 @@ package sweep
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 
@@ -157,6 +158,16 @@ func (s *Sweep) Close() error {
 		return nil
 	}
 	return s.owner.Close()
+}
+
+// check returns runfolder.ErrLost if the folder that was claimed is no longer at its path, where another sweep's may be.
+func (s *Sweep) check() error {
+	own, errOfOwn := s.owner.Stat()
+	found, err := os.Stat(s.owner.Path())
+	if errors.Is(err, fs.ErrNotExist) || err == nil && errOfOwn == nil && !os.SameFile(own, found) {
+		return fmt.Errorf("%s %w", s.Dir, runfolder.ErrLost)
+	}
+	return nil
 }
 
 func (s *Sweep) lock(name string) *flock.Flock {

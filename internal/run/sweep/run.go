@@ -43,7 +43,7 @@ type Watcher interface {
 }
 
 // Run trains those runs of a plan that have not finished, in a folder that has been claimed, and keeps results.csv current.
-// The error is of that file: each run's own outcome is in its Result.
+// The error is of that file or of the folder: each run's own outcome is in its Result.
 func (s *Sweep) Run(ctx context.Context, p *Plan, w Watcher) error {
 	log := hclog.FromContext(ctx)
 	numbers := s.unfinishedOf(p.Numbers)
@@ -51,19 +51,23 @@ func (s *Sweep) Run(ctx context.Context, p *Plan, w Watcher) error {
 	for i, n := range numbers {
 		jobs[i] = s.job(n, p)
 	}
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
 	var lastErr error
-	update := func() {
+	// note changes the folder, unless that is lost: the sweep then stops.
+	note := func(change func()) {
+		if lastErr = s.check(); lastErr != nil {
+			stop()
+			return
+		}
+		change()
 		if lastErr = s.updateResults(); lastErr != nil {
 			log.Warn("the table of results is out of date", "error", lastErr)
 		}
 	}
 	p.Run(ctx, jobs, driver.Watcher{
 		Started: func(i int) {
-			r := s.Result(numbers[i])
-			r.Status, r.Error, r.Figures = Unfinished, "", map[string]float64{}
-			_ = os.MkdirAll(jobs[i].Dir, 0o755)                  // by which other tasks know it has begun. If this fails, so does the run.
-			_ = os.Remove(filepath.Join(jobs[i].Dir, errorFile)) // Most runs have none.
-			update()
+			note(func() { s.noteStart(s.Result(numbers[i])) })
 			w.Started(numbers[i])
 		},
 		Event: func(i int, e train.Event) {
@@ -72,8 +76,7 @@ func (s *Sweep) Run(ctx context.Context, p *Plan, w Watcher) error {
 			}
 		},
 		Ended: func(i int, o driver.Outcome) {
-			s.noteEnd(s.Result(numbers[i]), o.Err)
-			update()
+			note(func() { s.noteEnd(s.Result(numbers[i]), o.Err) })
 			w.Ended(numbers[i])
 		},
 	})
@@ -108,11 +111,16 @@ func timeTrained(dir string) time.Duration {
 // Refuse records that a run has failed before it could be started.
 func (s *Sweep) Refuse(number int, cause error) error {
 	r := s.Result(number)
-	if err := os.MkdirAll(filepath.Join(s.Dir, r.Folder), 0o755); err != nil {
-		return err
-	}
+	s.noteStart(r)
 	s.noteEnd(r, cause)
 	return s.updateResults()
+}
+
+func (s *Sweep) noteStart(r *Result) {
+	r.Status, r.Error, r.Figures = Unfinished, "", map[string]float64{}
+	dir := filepath.Join(s.Dir, r.Folder)
+	_ = os.MkdirAll(dir, 0o755)                  // Other tasks know by it that the run has begun. If this fails, so does the run.
+	_ = os.Remove(filepath.Join(dir, errorFile)) // Most runs have none.
 }
 
 // noteEnd takes why a run has failed, or nil.
