@@ -167,7 +167,7 @@ func (d divider) cpusForEach(variants []probedVariant) int {
 // shareOf returns the share and the plan of a variant's runs.
 func (d divider) shareOf(ctx context.Context, v probedVariant, cpus int) (share, *plan.Plan, error) {
 	if v.DrivesMembers {
-		return d.shareOfPopulation(ctx, v.Config, cpus)
+		return d.shareOfPopulation(ctx, v.Config)
 	}
 	spec, err := d.resolve(v, cpus)
 	if err != nil {
@@ -200,12 +200,12 @@ func (d divider) shareOf(ctx context.Context, v probedVariant, cpus int) (share,
 }
 
 // shareOfPopulation returns the share of a population, and the plan of one of its members.
-func (d divider) shareOfPopulation(ctx context.Context, c *config.Config, cpus int) (share, *plan.Plan, error) {
-	h := d.hostOfOne(cpus)
+func (d divider) shareOfPopulation(ctx context.Context, c *config.Config) (share, *plan.Plan, error) {
+	h := d.hostOfOne(d.cpus)
 	p, err := newPlan(ctx, []Variant{{Config: c, Runs: c.Population.Size}}, Options{Host: h, Elsewhere: d.elsewhere}, d.probes)
 	if err != nil {
 		return share{}, nil, err
 	}
-	whole := host.Share{CPUs: cpus, Bytes: h.Memory.Bytes}
+	whole := host.Share{CPUs: h.CPUs, Bytes: h.Memory.Bytes}
 	return share{Share: whole, atOnce: 1, planBytes: p.HostBytes, summedResidentBytes: p.SummedResidentBytes}, p.Largest, nil
 }

@@ -29,7 +29,7 @@ const (
 type Variant struct {
 	Config *config.Config
 	Runs   int
-	// DrivesMembers says that each run is a whole population. It is a driver itself, so it is alone on the host.
+	// DrivesMembers says that each run is a whole population. It is a driver itself, so it gets the whole host.
 	DrivesMembers bool
 }
 

@@ -46,6 +46,16 @@ func TestAsManyRunAtOnceAsHaveRoom(t *testing.T) {
 	}
 }
 
+func TestAPopulationHasTheHostAloneAndIsPlannedWithItsMembers(t *testing.T) {
+	o := Options{Host: runtest.Host(8)}
+	members := catch(t, 4, "population.size=4", "population.mutate=optimizer.learning_rate")
+	inner := planOf(t, o, members)
+	p := planOf(t, o, Variant{Config: members.Config, Runs: 3, DrivesMembers: true})
+	if p.AtOnce != 1 || p.shares[0].CPUs != 8 || p.HostBytes != inner.HostBytes+p.DriverBytes {
+		t.Errorf("the plan is %+v, and that of one population %+v", p, inner)
+	}
+}
+
 func TestAVariantThatDoesNotFitAloneIsRefused(t *testing.T) {
 	variants := []Variant{catch(t, 1, "memory.limit=100MiB"), catch(t, 1, "memory.limit=100MiB", "model.hidden=[2048,2048]")}
 	_, err := NewPlan(t.Context(), variants, Options{Host: runtest.Host(2)})
