@@ -101,7 +101,7 @@ func New(a *arena.Arena, o Options) *Actor {
 		visits:            exploration.NewEpisodicCounts(a, o.Exploration, o.Layout, o.Envs),
 		firstEnv:          o.FirstEnv,
 		agents:            o.Agents,
-		batch:             newBatch(a, o.Envs, o.Layout.EnvFields),
+		batch:             newBatch(a, o.Envs, o.Layout),
 		continuousActions: arena.Take[float32](a, stepBuffers, o.Envs, len(o.Layout.Action.Low)),
 		discreteActions:   arena.Take[int32](a, stepBuffers, o.Envs, len(o.Layout.Action.Choices)),
 		indices:           arena.Take[int32](a, stepBuffers, o.Envs),

@@ -148,7 +148,7 @@ func TestSlotsHoldExactlyWhatEachEnvWentThrough(t *testing.T) {
 			for step := range unroll {
 				rows[i%3] = append(rows[i%3], readRow(slot, step))
 			}
-			slot.Episodes(func(e trajectory.Episode, _ int) { episodes[i%3] = append(episodes[i%3], e) })
+			slot.Episodes(func(e trajectory.Episode, _ int, _ []float32) { episodes[i%3] = append(episodes[i%3], e) })
 			if h := slot.Header(); h.VersionSum != 7*int64(unroll) {
 				t.Fatalf("the header is %+v", h)
 			}

@@ -32,6 +32,8 @@ const NoOpponent = -1
 type Result struct {
 	Match
 	Return, Length, OpponentsReturn float64
+	// Metrics are the env's, of the present policy's agents. They are valid during the call of Finished.
+	Metrics []trajectory.MetricMean
 	// Played is false if a side had no agent that took part.
 	Played bool
 }
@@ -45,7 +47,8 @@ type games struct {
 	matchmaker Matchmaker // nil if the present policy plays all
 	matches    []Match
 	streams    []*rand.Rand
-	episodes   []trajectory.Episode // of each env, in its current game
+	episodes   []trajectory.Episode      // of each env, in its current game
+	metrics    [][]trajectory.MetricMean // of each game
 	begun      []bool
 	outcomes   []envs.Outcome // of the step before
 }
@@ -61,6 +64,7 @@ func newGames(a *arena.Arena, o Options) *games {
 		begun:      arena.Bools(a, stepBuffers, count),
 	}
 	for game := range count {
+		g.metrics = append(g.metrics, make([]trajectory.MetricMean, o.Layout.Extras.Metrics))
 		g.streams = append(g.streams, rng.New(rng.Derive(o.Seed, rng.Matches, o.FirstEnv+game*o.Agents)))
 	}
 	return g
@@ -95,6 +99,7 @@ func (g *games) observe(b *envs.Batch, slots []trajectory.Slot) {
 				g.matchmaker.Finished(game, g.result(game, episodes), slots[first])
 			}
 			clear(episodes)
+			clear(g.metrics[game])
 			g.begun[game] = true
 			g.matches[game] = g.matchmaker.Draw(game, g.streams[game])
 		}
@@ -102,13 +107,16 @@ func (g *games) observe(b *envs.Batch, slots []trajectory.Slot) {
 			episodes[seat].Return += float64(b.Rewards[first+seat])
 			if !b.Restart[first+seat] && autoreset.HasObserved(b.Outcomes[first+seat]) {
 				episodes[seat].Length++
+				if b.Metrics != nil && autoreset.EndsEpisode(b.Outcomes[first+seat]) && g.opponent(first+seat) == NoOpponent {
+					trajectory.AddMetrics(g.metrics[game], b.Metrics[first+seat])
+				}
 			}
 		}
 	}
 }
 
 func (g *games) result(game int, episodes []trajectory.Episode) Result {
-	r := Result{Match: g.matches[game]}
+	r := Result{Match: g.matches[game], Metrics: g.metrics[game]}
 	var own, others float64
 	for seat, e := range episodes {
 		switch {

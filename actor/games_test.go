@@ -132,7 +132,7 @@ func TestTheStepsOfAGameAreThePresentPolicysAndAllOfThem(t *testing.T) {
 				}
 				earned[int(envs.Values[float32](envs.Observation{slot.Frame(0, row)}, 0)[0])][i%seats] += float64(reward)
 			}
-			slot.Episodes(func(e trajectory.Episode, _ int) { counted += e.Return })
+			slot.Episodes(func(e trajectory.Episode, _ int, _ []float32) { counted += e.Return })
 		}
 
 		all := 0.0

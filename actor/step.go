@@ -10,16 +10,17 @@ import (
 	"github.com/impala/impala/internal/rollout/trajectory"
 )
 
-func newBatch(a *arena.Arena, n, fields int) envs.Batch {
+func newBatch(a *arena.Arena, n int, layout *trajectory.Layout) envs.Batch {
 	b := envs.Batch{
 		Restart:      arena.Bools(a, stepBuffers, n),
 		Actions:      make([]envs.Action, n),
 		Observations: make([]envs.Observation, n),
 		Rewards:      arena.Take[float32](a, stepBuffers, n),
 		Outcomes:     arena.Take[envs.Outcome](a, stepBuffers, n),
+		Metrics:      newMetrics(a, n, layout.Extras.Metrics),
 	}
 	for i := range b.Observations {
-		b.Observations[i] = make(envs.Observation, fields)
+		b.Observations[i] = make(envs.Observation, layout.EnvFields)
 	}
 	return b
 }
@@ -38,6 +39,9 @@ func (a *Actor) reset(env envs.Env) error {
 			Choices: a.discreteActions[i*choices:][:choices:choices],
 			Vector:  a.continuousActions[i*elements:][:elements:elements],
 		}
+	}
+	for _, metrics := range a.batch.Metrics {
+		forget(metrics)
 	}
 	clear(a.rows)
 	clear(a.batch.Rewards)
@@ -101,6 +105,7 @@ func (a *Actor) step(env envs.Env) error {
 			return fmt.Errorf("env %d gave the reward %v", a.firstEnv+i, b.Rewards[i])
 		}
 		slot.Rewards()[t] = b.Rewards[i]
+		recordMetrics(b, i, slot, t)
 		slot.BeginRow(t+1, next|a.games.flags(i))
 		slot.SetPreviousActionReward(t + 1)
 		a.visits.Visit(i, slot, t+1)

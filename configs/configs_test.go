@@ -98,7 +98,7 @@ func TestTheReferenceListsEveryKeyAndNoOther(t *testing.T) {
 	}
 	pages := manual(t)
 	reference := listed(pages["docs/config.md"] + "\n" + section(pages["docs/environments.md"], "Options for any env"))
-	for _, page := range []string{"models.md", "exploration.md", "cluster.md", "learners.md", "algorithms.md", "selfplay.md"} {
+	for _, page := range []string{"models.md", "exploration.md", "cluster.md", "learners.md", "algorithms.md", "selfplay.md", "evaluation.md", "population.md"} {
 		if !strings.Contains(pages["docs/config.md"], "]("+page) {
 			t.Errorf("docs/config.md does not lead to %s", page)
 		}

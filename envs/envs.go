@@ -32,6 +32,9 @@ type Batch struct {
 	Rewards []float32
 	// Outcomes are to be set to how the steps ended. They start at Continue.
 	Outcomes []Outcome
+	// Metrics, unless it is nil, has for each instance a value for each of the Spec's Metrics. Those that stand when an episode
+	// ends are recorded. Each episode starts with NaN, which is no value. An instance that restarts leaves them as they are.
+	Metrics [][]float32
 }
 
 // Observation holds one frame of each field of the Spec, in its order.

@@ -9,13 +9,19 @@ import (
 )
 
 // Single is one instance of an environment. If it is also an io.Closer, it is closed at the end, and if
-// it is a Drawer, it can be recorded.
+// it is a Drawer, it can be recorded. If the Spec has Metrics, it is a Reporter.
 type Single interface {
 	// Reset begins an episode and writes its first observation.
 	Reset(obs Observation) error
 	// Step takes an action and writes the next observation. When the episode is over, Reset is
 	// called before the next Step.
 	Step(action Action, obs Observation) (reward float32, outcome Outcome, err error)
+}
+
+// Reporter is a Single with metrics.
+type Reporter interface {
+	// Report follows each Step, and writes the value of each of the Spec's Metrics for the episode so far.
+	Report(metrics []float32)
 }
 
 // Vectorize makes an Env of one Single for each seed. Each gets a generator of its own.
@@ -46,6 +52,9 @@ func (v vectorEnv) step(b *Batch, terminated func() error) error {
 		var err error
 		if !b.Restart[i] {
 			b.Rewards[i], b.Outcomes[i], err = single.Step(b.Actions[i], b.Observations[i])
+			if b.Metrics != nil && err == nil {
+				report(single, b.Metrics[i])
+			}
 		}
 		if err == nil && terminated != nil && b.Outcomes[i] == Terminated {
 			err = terminated()
@@ -58,6 +67,12 @@ func (v vectorEnv) step(b *Batch, terminated func() error) error {
 		}
 	}
 	return nil
+}
+
+func report(single Single, metrics []float32) {
+	if reporter, ok := single.(Reporter); ok {
+		reporter.Report(metrics)
+	}
 }
 
 func (v vectorEnv) Close() (err error) {

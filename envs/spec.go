@@ -20,6 +20,8 @@ const (
 type Spec struct {
 	Observation []Field
 	Action      ActionSpace
+	// Metrics name what the env reports of each episode beside its return, such as "is_success".
+	Metrics []string
 	// FrameSkip is the number of frames in a step. It only scales reported frames; 0 means 1.
 	FrameSkip int
 	// RewardClip is the default of algorithm.reward_clip; 0 means none.
@@ -75,6 +77,9 @@ func (f Field) String() string {
 
 // Validate reports what is wrong with the spec.
 func (s Spec) Validate() error {
+	if err := validateMetrics(s.Metrics); err != nil {
+		return err
+	}
 	if len(s.Observation) == 0 {
 		return errors.New("the observation has no field")
 	}

@@ -17,7 +17,7 @@
 //
 // A run that uses one of these features takes only the nodes that name it, in a list with commas:
 //
-//   impala-features:  "env.tasks", "selfplay"
+//   impala-features:  "env.tasks", "selfplay", "env.metrics"
 //
 // The status at the end of a call says what to do:
 //
@@ -217,7 +217,9 @@ type DescribeResponse struct {
 	// The number of env.tasks, or 0. They count in the order of their names. Each node gives all the same share of its envs.
 	Tasks uint32 `protobuf:"varint,13,opt,name=tasks,proto3" json:"tasks,omitempty"`
 	// The number of places in the pool of past policies, or 0 without self-play.
-	Opponents     uint32 `protobuf:"varint,14,opt,name=opponents,proto3" json:"opponents,omitempty"`
+	Opponents uint32 `protobuf:"varint,14,opt,name=opponents,proto3" json:"opponents,omitempty"`
+	// How many values the env reports of each episode: one for each of env.metrics, in their order.
+	Metrics       uint32 `protobuf:"varint,15,opt,name=metrics,proto3" json:"metrics,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -346,6 +348,13 @@ func (x *DescribeResponse) GetTasks() uint32 {
 func (x *DescribeResponse) GetOpponents() uint32 {
 	if x != nil {
 		return x.Opponents
+	}
+	return 0
+}
+
+func (x *DescribeResponse) GetMetrics() uint32 {
+	if x != nil {
+		return x.Metrics
 	}
 	return 0
 }
@@ -620,13 +629,14 @@ func (x *Tensor) GetShape() []uint32 {
 //	the steps:       float32 state[state], from before row 0; T actions, each an int32 for every choice
 //	                 and then the vector as float32; float32 log_probs[T]; float32 rewards[T];
 //	                 float32 novelty[T], if Describe says so; float32 matches[opponents][2];
-//	                 uint8 flags[T + 1]
+//	                 float32 metrics[T][metrics]; uint8 flags[T + 1]
 //	for each field:  the stack − 1 frames before row 0, and then the T + 1 frames of the rows
 //
 // log_probs are those of the actions taken, under the weights that chose them. Rewards are unclipped.
 // novelty is 1/√N, where N counts the visits in this episode to the observation of row t + 1, or 0.
 // matches has the games that have ended against each past policy, and the points won in them.
-// Every float must be finite. Frames from before the start of an episode are not read, and may be zeros.
+// metrics are read only for a step that ends an episode, where one that is not finite stands for no value.
+// Every other float must be finite. Frames from before the start of an episode are not read, and may be zeros.
 // The flags of a row are a sum of:
 //
 //	1  first     An episode starts at this row.
@@ -1024,7 +1034,7 @@ var File_proto_impala_proto protoreflect.FileDescriptor
 const file_proto_impala_proto_rawDesc = "" +
 	"\n" +
 	"\x12proto/impala.proto\x12\timpala.v1\"\x11\n" +
-	"\x0fDescribeRequest\"\xd1\x03\n" +
+	"\x0fDescribeRequest\"\xeb\x03\n" +
 	"\x10DescribeResponse\x12\x16\n" +
 	"\x06config\x18\x01 \x01(\tR\x06config\x12\x1b\n" +
 	"\tconfig_id\x18\x02 \x01(\tR\bconfigId\x12\x12\n" +
@@ -1040,7 +1050,8 @@ const file_proto_impala_proto_rawDesc = "" +
 	"\x06vacant\x18\v \x01(\rR\x06vacant\x12\x18\n" +
 	"\anovelty\x18\f \x01(\bR\anovelty\x12\x14\n" +
 	"\x05tasks\x18\r \x01(\rR\x05tasks\x12\x1c\n" +
-	"\topponents\x18\x0e \x01(\rR\topponents\"9\n" +
+	"\topponents\x18\x0e \x01(\rR\topponents\x12\x18\n" +
+	"\ametrics\x18\x0f \x01(\rR\ametrics\"9\n" +
 	"\x06Vector\x12\x1b\n" +
 	"\tfirst_env\x18\x01 \x01(\rR\bfirstEnv\x12\x12\n" +
 	"\x04seed\x18\x02 \x01(\x04R\x04seed\"w\n" +

@@ -17,7 +17,7 @@
 //
 // A run that uses one of these features takes only the nodes that name it, in a list with commas:
 //
-//   impala-features:  "env.tasks", "selfplay"
+//   impala-features:  "env.tasks", "selfplay", "env.metrics"
 //
 // The status at the end of a call says what to do:
 //

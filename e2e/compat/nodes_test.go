@@ -108,9 +108,10 @@ func TestTheReleasesNodeIsRefusedByTheFeatureThatItLacks(t *testing.T) {
 	game := []string{"env=pettingzoo", "env.id=classic/rps-v2", "env.python=" + testkit.Python(t)}
 	forEachRelease(t, func(t *testing.T, released, current program) {
 		for feature, settings := range map[string][]string{
-			"env.tasks":  {"env.tasks={a={}, b={}}"},
-			"pettingzoo": game,
-			"selfplay":   append([]string{"selfplay.pool=2"}, game...),
+			"env.tasks":   {"env.tasks={a={}, b={}}"},
+			"pettingzoo":  game,
+			"env.metrics": {"env=gymnasium", "env.id=FrozenLake-v1", "env.metrics=[prob]", "env.python=" + testkit.Python(t)},
+			"selfplay":    append([]string{"selfplay.pool=2"}, game...),
 		} {
 			t.Run(feature, func(t *testing.T) {
 				t.Parallel()

@@ -49,7 +49,7 @@ const (
 
 // config is the env block. The worker gets it as JSON.
 type config struct {
-	Game           string   `hcl:"game" json:"game"`
+	Game           string   `hcl:"game" identity:"true" json:"game"`
 	StickyActions  *float64 `hcl:"sticky_actions" json:"sticky_actions" range:"[0,1]"` // nil: what Game says
 	FullActionSet  bool     `hcl:"full_action_set" json:"full_action_set"`
 	LifeLoss       bool     `hcl:"life_loss" json:"life_loss"`
@@ -59,7 +59,7 @@ type config struct {
 	FrameSkip      int      `hcl:"frame_skip" json:"frame_skip" range:"[1,100]"`
 	FrameStack     int      `hcl:"frame_stack" json:"-" range:"[1,255]"`
 	MaxFrames      int      `hcl:"max_frames" json:"max_frames" range:"[1,2e9]"`
-	Python         string   `hcl:"python" none:"true" json:"-" relative:"file"`
+	Python         string   `hcl:"python" none:"true" json:"-" relative:"file" incidental:"true"`
 }
 
 type request struct {

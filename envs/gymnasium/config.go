@@ -28,19 +28,20 @@ func init() {
 
 // config is the env block.
 type config struct {
-	ID         string         `hcl:"id" none:"true"`
-	Factory    string         `hcl:"factory" none:"true"`
-	Python     string         `hcl:"python" relative:"file" none:"true"`
-	Path       string         `hcl:"path" relative:"file" none:"true"` // a list, as PYTHONPATH is
+	ID         string         `hcl:"id" none:"true" identity:"true"`
+	Factory    string         `hcl:"factory" none:"true" identity:"true"`
+	Python     string         `hcl:"python" relative:"file" none:"true" incidental:"true"`
+	Path       string         `hcl:"path" relative:"file" none:"true" incidental:"true"` // a list, as PYTHONPATH is
 	Kwargs     map[string]any `hcl:"kwargs"`
 	Wrappers   []any          `hcl:"wrappers"`
-	Workers    int            `hcl:"workers" range:"[0,65536]"` // 0: one for each instance
+	Workers    int            `hcl:"workers" range:"[0,65536]" incidental:"true"` // 0: one for each instance
 	Channels   string         `hcl:"channels" oneof:"auto,first,last"`
 	ActionMask bool           `hcl:"action_mask"`
 	Vector     bool           `hcl:"vector" kind:"gymnasium" feature:"env.vector" omitzero:"true"`
-	IndexKwarg string         `hcl:"index_kwarg" feature:"env.index_kwarg" omitzero:"true" none:"true"`
+	IndexKwarg string         `hcl:"index_kwarg" feature:"env.index_kwarg" omitzero:"true" none:"true" incidental:"true"`
 	TextTokens int            `hcl:"text_tokens" range:"[0,65536]" feature:"env.text_tokens" omitzero:"true"` // 0: defaultTextTokens
 	Readings   []string       `hcl:"readings" feature:"env.readings"`
+	Metrics    []string       `hcl:"metrics" feature:"env.metrics" omitzero:"true" none:"true" incidental:"true"` // keys of info
 	AgentID    bool           `hcl:"agent_id" kind:"pettingzoo"`
 
 	isGame   bool     // it is PettingZoo's
@@ -68,6 +69,7 @@ type settings struct {
 	IndexKwarg string         `json:"index_kwarg"`
 	TextTokens int            `json:"text_tokens"`
 	Readings   []string       `json:"readings"`
+	Metrics    []string       `json:"metrics"`
 	Drop       []string       `json:"drop"`
 	// RestartsEarly is the option, if any, that restarts an instance in the middle of an episode.
 	RestartsEarly string `json:"restarts_early"`
@@ -89,6 +91,7 @@ func (c *config) settings() (settings, error) {
 		ID: c.ID, Factory: c.Factory, Kwargs: map[string]any{}, Wrappers: []wrapper{}, Channels: c.Channels, ActionMask: c.ActionMask,
 		Vector: c.Vector, IsGame: c.isGame, AgentID: c.AgentID, IndexKwarg: c.IndexKwarg, TextTokens: cmp.Or(c.TextTokens, defaultTextTokens),
 		Readings: c.allowedReadings(), Drop: append([]string{}, c.around.Drop...), RestartsEarly: c.around.RestartsEarly,
+		Metrics: append([]string{}, c.Metrics...),
 	}
 	maps.Copy(s.Kwargs, c.Kwargs)
 	switch {

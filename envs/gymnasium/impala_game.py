@@ -15,6 +15,7 @@ from impala_agents import share
 from impala_channel import AWAY, CONTINUE, NEW_GAME, TERMINATED_LATE, TRUNCATED, WAITING
 from impala_describe import UnsupportedError, standard
 from impala_group import Begun, Rows, Step
+from impala_metrics import report
 from impala_readings import Readings
 from impala_single import as_reward, mask_in
 from impala_spaces import Array, MismatchError, brief, fields_of
@@ -62,12 +63,13 @@ class Seat(Begun):
             self.playing, self.early_reward = True, as_reward(reward)
             self.rows.outcomes[self.row] = CONTINUE
 
-    def end(self, observation: Any, reward: Any, terminated: bool) -> None:
+    def end(self, observation: Any, reward: Any, terminated: bool, info: Any) -> None:
         """An agent that has had no turn has no step either. Its reward still counts in the game."""
         if not self.playing:
             self.rows.rewards[self.row] += as_reward(reward)
             return
         self.playing = False
+        report(self.metrics, self.rows.metrics[self.row], info)
         is_cut = not terminated and observation is not None
         if is_cut:  # no action follows, so no mask is needed
             self.write(observation, None)
@@ -86,7 +88,7 @@ class Game(Begun):
         self.seats = {agent: Seat(env, agent, i) for i, agent in enumerate(env.possible_agents)}
         self.count = len(self.seats)
         self.describe_seats(settings, readings, self.first_infos(first))
-        self.bind(self.own_rows())
+        self.bind(self.own_rows(len(settings["metrics"])))
         self.begin(first)
 
     def first_infos(self, first: Any) -> Any:
@@ -115,7 +117,7 @@ class Game(Begun):
         share(agents, [seat.action_space for seat in self.seats.values()], settings["agent_id"])
         self.description = {**agents[self.agents[0]], "agents": agents}
 
-    def own_rows(self) -> Rows:
+    def own_rows(self, metrics: int) -> Rows:
         """Returns rows to play in until the shared ones are known."""
         n, action = self.count, self.description["action"]
         fields = fields_of(self.description["fields"], n)
@@ -126,6 +128,7 @@ class Game(Begun):
             observations=[np.zeros(field.shape, field.dtype) for field in fields],
             rewards=np.zeros(n, np.float32),
             outcomes=np.full(n, AWAY, np.uint8),
+            metrics=np.zeros((n, metrics), np.float32),
         )
 
     def bind(self, rows: Rows) -> None:
@@ -149,7 +152,7 @@ class Game(Begun):
         """Ends the game, and with it any agent that has left without saying so."""
         self.over = True
         for seat in self.seats.values():
-            seat.end(None, 0.0, terminated=True)
+            seat.end(None, 0.0, terminated=True, info=None)
 
     def advance(self) -> None:
         if self.rows.outcomes[0] == WAITING:
@@ -218,7 +221,7 @@ class TurnBasedGame(Game):
                 seat.take_turn(observation, reward, info)
                 self.turn = seat
                 return
-            seat.end(observation, reward, terminated)
+            seat.end(observation, reward, terminated, info)
             self.step(None)
         self.finish()
 
@@ -246,7 +249,7 @@ class ParallelGame(Game):
             reward = rewards.get(agent, 0.0)
             if seat not in live:
                 terminated = ended.get(agent) or not cut.get(agent)
-                seat.end(observations.get(agent), reward, terminated)
+                seat.end(observations.get(agent), reward, terminated, infos.get(agent))
             elif agent in observations:
                 seat.take_turn(observations[agent], reward, infos.get(agent))
             else:

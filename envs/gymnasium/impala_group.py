@@ -25,6 +25,7 @@ class Rows:
     observations: list[Array]
     rewards: Array
     outcomes: Array
+    metrics: Array
 
     @staticmethod
     def of(shared: Shared, rows: slice) -> Rows:
@@ -35,6 +36,7 @@ class Rows:
             observations=[region.array()[rows] for region in shared.observations],
             rewards=shared.rewards.array()[rows],
             outcomes=shared.outcomes.array()[rows],
+            metrics=shared.metrics.array()[rows],
         )
 
 
@@ -64,6 +66,7 @@ class Begun:
         self.mask_source = self.mask_source if has_choices else None
         self.may_get_mask = settings["action_mask"] and has_choices and self.mask_source is None
         self.readings = readings
+        self.metrics: list[str] = settings["metrics"]
 
     def first_fields(self) -> dict[str, Array]:
         """Returns the first observation, and raises MismatchError if it does not fit its fields."""

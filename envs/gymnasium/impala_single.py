@@ -13,6 +13,7 @@ from impala_api import from_old_step, has_info, layers, seeded_reset
 from impala_channel import TERMINATED, TRUNCATED
 from impala_describe import MASK, standard
 from impala_group import Begun, Rows, Step
+from impala_metrics import report
 from impala_readings import Readings
 from impala_spaces import Array, MismatchError, brief, fields_of, observe
 
@@ -33,6 +34,7 @@ class Instance(Begun):
         self.mask_method: Any = next(filter(callable, methods), None)
         source = "info" if MASK in info else "method" if self.mask_method else None
         self.describe(settings, readings, source)
+        self.may_be_cut = bool(settings["restarts_early"])  # at any step, without being told
 
     def mask(self, info: Any) -> Any:
         """Returns a mask that is not in the observation. An info with none allows everything."""
@@ -106,6 +108,7 @@ def stepper(instances: list[Instance], rows: Rows) -> Step:
     restarts, outcomes = rows.restarts.data, rows.outcomes.data
     rewards: Any = rows.rewards.data
     actions = action_reader(instances[0].description["action"]["tree"], rows)
+    metrics, may_be_cut = instances[0].metrics, instances[0].may_be_cut
     bound = [(i, each, each.step, each.write, each.write_mask) for i, each in enumerate(instances)]
 
     def step_all() -> None:
@@ -122,6 +125,8 @@ def stepper(instances: list[Instance], rows: Rows) -> Step:
                 rewards[i] = reward
             except (TypeError, ValueError):
                 rewards[i] = as_reward(reward)
+            if metrics and (terminated or truncated or may_be_cut):
+                report(metrics, rows.metrics[i], info, ended=terminated or truncated)
             if terminated:
                 outcomes[i] = TERMINATED
                 instance.reset()

@@ -16,6 +16,7 @@ from impala_channel import TERMINATED, TERMINATED_LATE, TRUNCATED, TRUNCATED_AND
 from impala_describe import MASK, standard
 from impala_group import Begun, Rows, Step
 from impala_make import LIBRARIES
+from impala_metrics import report
 from impala_readings import Readings
 from impala_spaces import Array, MismatchError, fields_of, observe, row_of
 
@@ -205,8 +206,20 @@ class Vector(Begun):
         rows.rewards[...] = rewards
         if self.mode == UNDECLARED and has_final(infos):
             self.mode, resets_late = SAME_STEP, False
+        if self.metrics:
+            for i in np.flatnonzero(np.logical_or(terminated, truncated)).tolist():
+                self.report(infos, i)
         store = self.store_last if resets_late else self.store_and_reset
         store(observations, terminated, truncated, infos)
+
+    def report(self, infos: Any, i: int) -> None:
+        """Writes the metrics of an episode that has ended. Its instance may have been reset."""
+        if isinstance(infos, dict):
+            infos = infos.get("final_info", infos)
+        if isinstance(infos, dict):
+            report(self.metrics, self.rows.metrics[i], infos, get=partial(infos_value, i=i))
+        else:
+            report(self.metrics, self.rows.metrics[i], infos[i])
 
     def store_last(self, observations: Any, terminated: Any, truncated: Any, infos: Any) -> None:
         """An episode's last observation comes with its end, and the next step only resets."""

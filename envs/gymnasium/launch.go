@@ -30,7 +30,7 @@ func newScript() python.Script {
 	worker := read("worker")
 	s := python.Script{Name: worker.Name, Source: worker.Source, Keep: true, Modules: slices.Clone(spaces.Modules)}
 	// Each comes after those that it imports.
-	for _, name := range []string{"readings", "api", "make", "describe", "index", "measure", "evaluate", "group", "single", "vector", "agents", "game", "wrappers", "open"} {
+	for _, name := range []string{"readings", "api", "make", "describe", "index", "measure", "evaluate", "group", "metrics", "single", "vector", "agents", "game", "wrappers", "open"} {
 		s.Modules = append(s.Modules, read(name))
 	}
 	return s

@@ -131,6 +131,7 @@ func (c *config) SpecWithin(ctx context.Context, timeout python.StartTimeout) (e
 		log.Warn(warning)
 	}
 	spec, err := w.Spaces.Spec()
+	spec.Metrics = c.Metrics
 	spec.Workers = true
 	spec.BaseBytes = c.Workers * m.worker
 	spec.LibraryBytes = m.libraries

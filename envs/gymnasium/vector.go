@@ -85,6 +85,7 @@ func (v *vectorEnv) start(ctx context.Context, c *config, seeds []uint64, o fami
 	if err != nil {
 		return err
 	}
+	spec.Metrics = c.Metrics
 	for i, w := range v.workers {
 		if !bytes.Equal(w.Spaces.RawMessage, leader.Spaces.RawMessage) {
 			return fmt.Errorf("%s: %w", v.name, errOtherSpaces)

@@ -3,6 +3,7 @@ package gymnasium
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/impala/impala/internal/base/arena"
@@ -19,7 +20,7 @@ const walkers, walkedSteps = 4, 120
 // walk has an actor play vectors.py's env with a fixed, greedy, recurrent policy. It returns what the learner would
 // get of each instance: every step with all that the network and the loss read of it, and every episode.
 func walk(t *testing.T, python, lines string) (steps [walkers][]string, masked int) {
-	text := fmt.Sprintf("env \"gymnasium\" {\npython = %q\npath = \"testdata\"\nframe_stack = 2\n%s\n}", python, lines)
+	text := fmt.Sprintf("env \"gymnasium\" {\npython = %q\npath = \"testdata\"\nframe_stack = 2\nmetrics = [\"was_cut\", \"last.x\"]\n%s\n}", python, lines)
 	c, err := hcl.Load(hcl.Source{Text: []byte(text)}, []string{"model.lstm=5", "model.hidden=[8]", "env.normalize=false", "learner.unroll=7"})
 	testkit.Must(t, err)
 	spec, err := run.ProbeEnv(t.Context(), c, run.LocalHost())
@@ -75,13 +76,21 @@ func describeSteps(slot trajectory.Slot, layout *trajectory.Layout) (steps []str
 		}
 		steps = append(steps, step)
 	}
-	slot.Episodes(func(e trajectory.Episode, n int) { steps[n-1] += fmt.Sprint(" and ends ", e) })
+	slot.Episodes(func(e trajectory.Episode, n int, metrics []float32) {
+		steps[n-1] += fmt.Sprint(" and ends ", e, metrics)
+	})
 	return steps
 }
 
 func TestAVectorEnvGivesTheLearnerTheStepsOfItsSingleEnvs(t *testing.T) {
 	t.Parallel()
 	want, wantMasked := walk(t, testkit.Python(t), `factory = "vectors:Walk"`)
+	for _, step := range want[0] {
+		_, metrics, ends := strings.Cut(step, "} [")
+		if wasCut := strings.Contains(step, "bootstraps"); ends && (strings.HasPrefix(metrics, "1 ") != wasCut || strings.HasSuffix(metrics, "NaN]") != wasCut) {
+			t.Fatalf("the metrics are not those of the last info in %s", step)
+		}
+	}
 	cases := [][2]string{{"of_sb3", "SameStep"}, {"undeclared", "SameStep"}, {"undeclared", "NextStep"}}
 	for _, mode := range []string{"NextStep", "SameStep", "Disabled"} {
 		cases = append(cases, [2]string{"bare", mode}, [2]string{"wrapped", mode}, [2]string{"in_processes", mode})

@@ -30,7 +30,7 @@ func (w *worker) close() error {
 
 // layout returns the shared memory of n instances.
 func (w *worker) layout(spec envs.Spec, n int) python.Layout {
-	return python.Layout{Instances: n, Observation: spec.Observation, Action: spec.Action, Picture: w.Video.size()}
+	return python.Layout{Instances: n, Observation: spec.Observation, Action: spec.Action, Metrics: len(spec.Metrics), Picture: w.Video.size()}
 }
 
 // send starts a step of the worker's part of a batch.
@@ -52,6 +52,13 @@ func (w *worker) receive(b *envs.Batch) error {
 	copy(b.Outcomes[w.first:], w.shared.Outcomes)
 	copy(b.Rewards[w.first:], w.shared.Rewards)
 	n := w.shared.Instances()
+	if size := len(w.shared.Metrics) / n; b.Metrics != nil {
+		for i, metrics := range b.Metrics[w.first:][:n] {
+			if !b.Restart[w.first+i] {
+				copy(metrics, w.shared.Metrics[i*size:][:size])
+			}
+		}
+	}
 	for field, rows := range w.shared.Observations {
 		size := len(rows) / n
 		for i, observation := range b.Observations[w.first:][:n] {

@@ -23,7 +23,7 @@ func init() {
 
 // config is the env block. The names and the defaults are Procgen's own.
 type config struct {
-	Game                string `hcl:"game"`
+	Game                string `hcl:"game" identity:"true"`
 	DistributionMode    string `hcl:"distribution_mode" oneof:"easy,hard,extreme,memory,exploration"`
 	NumLevels           int    `hcl:"num_levels" range:"[0,2147483647]"`
 	StartLevel          int    `hcl:"start_level" range:"[0,2147483646]"`

@@ -20,6 +20,7 @@ import (
 	"github.com/impala/impala/internal/proc/child"
 	"github.com/impala/impala/internal/proc/host"
 	"github.com/impala/impala/internal/run/actors"
+	"github.com/impala/impala/internal/run/eval"
 	"github.com/impala/impala/internal/run/saved"
 	"github.com/impala/impala/internal/run/train"
 	"github.com/impala/impala/internal/run/version"
@@ -105,7 +106,7 @@ func rootCommand(display *progress.Display) *cobra.Command {
 	group("Train on several hosts", actorCommand(), learnerCommand(), launchCommand())
 	group("Set up", setupCommand(), doctorCommand(), versionCommand(), completionCommand())
 	root.SetHelpCommandGroupID("Set up")
-	root.AddCommand(processCommand(actors.Command, actors.Main), processCommand(train.Command, train.Main))
+	root.AddCommand(processCommand(actors.Command, actors.Main), processCommand(train.Command, train.Main), processCommand(eval.Command, eval.Main))
 	addCompletions(root)
 	return root
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/impala/impala/internal/envkit/python"
 	"github.com/impala/impala/internal/envkit/video"
 	"github.com/impala/impala/internal/metrics"
+	"github.com/impala/impala/internal/run"
 	"github.com/impala/impala/internal/run/eval"
 	"github.com/impala/impala/internal/run/saved"
 )
@@ -70,6 +71,7 @@ func evalCommand() *cobra.Command {
 	cmd.Flags().IntVar(&options.Episodes, "episodes", eval.DefaultEpisodes, "play `N` episodes in all; if it is left out, so many of each task")
 	cmd.Flags().StringVar(&options.Task, "task", "", "play only the task `NAME`")
 	cmd.Flags().StringVar(&options.Opponent, "opponent", "", "take each seat of a game in turn, against `random|DIR`")
+	cmd.Flags().BoolVar(&options.HeldOut, "held-out", false, "play in the env of the run's evaluation block")
 	cmd.Flags().BoolVar(&options.Greedy, "greedy", false, "take the likeliest action instead of sampling")
 	cmd.Flags().StringVar(&options.GIF.Path, "gif", "", "record the first episode into `FILE`")
 	cmd.Flags().IntVar(&options.GIF.Episodes, "gif-episodes", 1, "record the first `N` episodes")
@@ -83,7 +85,7 @@ func evalCommand() *cobra.Command {
 }
 
 func registerBest(cmd *cobra.Command, best *bool) {
-	cmd.Flags().BoolVar(best, "best", false, "take the run's best checkpoint, by its training return, instead of the newest")
+	cmd.Flags().BoolVar(best, "best", false, "take the run's best checkpoint, by its training return or by evaluation.best, instead of the newest")
 }
 
 // checkRecording checks the two flags of a format of video, and expands a ~ in its path.
@@ -100,8 +102,8 @@ func checkRecording(cmd *cobra.Command, format string, r *eval.Recording, episod
 	if extension := filepath.Ext(r.Path); !isFile || extension != "" && !strings.EqualFold(extension, "."+format) {
 		return fmt.Errorf("--%s must name a file such as episode.%[1]s, not %q", format, r.Path)
 	}
-	if limit := min(episodes, eval.Envs); r.Episodes < 1 || r.Episodes > limit {
-		return fmt.Errorf("--%s-episodes must be from 1 to %d, and no more than the %d of --episodes, not %d", format, eval.Envs, episodes, r.Episodes)
+	if limit := min(episodes, run.EvaluationEnvs); r.Episodes < 1 || r.Episodes > limit {
+		return fmt.Errorf("--%s-episodes must be from 1 to %d, and no more than the %d of --episodes, not %d", format, run.EvaluationEnvs, episodes, r.Episodes)
 	}
 	return nil
 }
@@ -125,7 +127,18 @@ func describeEvaluation(e eval.Result) string {
 	text := fmt.Sprintf("mean return %.2f (from %.6g to %.6g) and mean length %.1f over %s\n",
 		e.ReturnMean, slices.Min(e.Returns), slices.Max(e.Returns), e.LengthMean, episodes)
 	text += fmt.Sprintf("95%% confidence interval of the mean: %s\ncheckpoint: %s, after %d steps\n", interval, e.Checkpoint, e.Steps)
-	return text + describeTasks(e.Suite) + describeMatches(e) + describeVideo("gif", e.GIF) + describeVideo("mp4", e.MP4)
+	return text + describeInfo(e.Info) + describeTasks(e.Suite) + describeMatches(e) + describeVideo("gif", e.GIF) + describeVideo("mp4", e.MP4)
+}
+
+func describeInfo(info metrics.Info) (text string) {
+	for _, name := range slices.Sorted(maps.Keys(info)) {
+		mean := "no episode has a value"
+		if info[name] != nil {
+			mean = fmt.Sprintf("%.4g", *info[name])
+		}
+		text += fmt.Sprintf("mean of %s: %s\n", name, mean)
+	}
+	return text
 }
 
 func describeVideo(format string, v *eval.Video) string {

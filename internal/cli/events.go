@@ -38,6 +38,7 @@ func (s *eventStream) follow(o *train.Options) {
 		begin(outline)
 		s.begin(outline.Folder)
 	}
+	o.Evaluated = func(e train.Evaluation) { s.send(train.Event{Evaluation: &e}) }
 	o.Watch = func(line metrics.Line, recorded bool) {
 		watch(line, recorded)
 		if recorded {

@@ -39,13 +39,15 @@ type Config struct {
 	Cluster     Cluster
 	Checkpoint  Checkpoint
 	Metrics     Metrics
+	Evaluation  Evaluation
 	Population  Population
 
-	origin   origin
-	places   hclbind.Places
-	choices  []Choice
-	agents   int  // in each instance of the env, once ForAgents has said so
-	complete bool // it has the derived defaults
+	origin      origin
+	places      hclbind.Places
+	choices     []Choice
+	staleTarget *float64
+	agents      int  // in each instance of the env, once ForAgents has said so
+	complete    bool // it has the derived defaults
 }
 
 // Model is the model block.

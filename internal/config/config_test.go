@@ -59,7 +59,7 @@ learner {
 }
 optimiser "adam" {}
 model { torso = "natur" }
-metrics { every = 5 }
+memory { limit = 5 }
 `, "learner.unroll=0")
 	want := `there are 9 mistakes:
   run.hcl:1: unknown setting "stepz"; did you mean "steps"?
@@ -69,7 +69,7 @@ metrics { every = 5 }
   run.hcl:8: unknown setting "learner.discount"; did you mean "algorithm.discount"?
   run.hcl:10: unknown block "optimiser"; did you mean "optimizer"?
   run.hcl:11: model.torso: there is no torso "natur"; did you mean "nature"? (a gorgonia model needs the program that registers it)
-  run.hcl:12: metrics.every must be a duration such as "90s", "10m" or "1h30m", not 5
+  run.hcl:12: memory.limit must be a size such as "512MiB" or "2GB", not 5
   --set learner.unroll=0: learner.unroll must be at least 1 and at most 1048576, not 0`
 	if fmt.Sprint(err) != want {
 		t.Errorf("got\n%v\nwant\n%s", err, want)
@@ -116,7 +116,7 @@ func TestMistakesInAnOverride(t *testing.T) {
 		"memory.limit=2000":      "must be a size",
 		"memory.limit=15EiB":     "must be a size",
 		"duration=-1h":           "must be a duration",
-		"checkpoint.every=0s":    "must be above 0",
+		"checkpoint.every=0s":    "that is above 0",
 		"learner.device=gpu":     `or one like "cuda:1", not "gpu"`,
 		"learner.device=cuda:-1": `not "cuda:-1"`,
 		"learner.precision=fp16": "float32, bf16",

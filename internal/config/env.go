@@ -35,6 +35,16 @@ func (e *Env) block() hclbind.Block {
 	}
 }
 
+// SkippedFrames returns env.frame_skip, be that the common option or the family's own setting.
+func (e Env) SkippedFrames() int64 {
+	for _, s := range e.block().List() {
+		if s.Name == "frame_skip" && s.Value.CanInt() {
+			return max(s.Value.Int(), 1)
+		}
+	}
+	return 1
+}
+
 // envHint helps with an unknown label, which may be a game or a Gymnasium id.
 func envHint(label string) string {
 	asGame := fmt.Sprintf(`env "atari" { game = %q }`, label)

@@ -110,13 +110,14 @@ func (o origin) decode() (*Config, error) {
 		return nil, problems
 	}
 	c.places = places
-	problems = append(problems, c.problemsOf(c.decodeTasks, c.checkDevice, c.checkActors, c.checkModel, c.checkCluster, c.checkMetrics)...)
+	problems = append(problems, c.problemsOf(c.decodeTasks, c.checkDevice, c.checkActors, c.checkModel, c.checkCluster, c.checkMetrics, c.checkEvaluation)...)
 	if len(problems) > 0 {
 		return nil, problems.Sorted()
 	}
 	// An env's own paths are left as they are, since it expands them on each host.
 	c.InitFrom = python.ExpandHome(c.InitFrom)
 	c.Cluster.Secret = python.ExpandHome(c.Cluster.Secret)
+	c.dropStaleTarget()
 	c.setDependentDefaults()
 	c.situateEnv()
 	return c, nil
@@ -127,6 +128,7 @@ func (c *Config) setDependentDefaults() {
 	c.Model.Normalize = c.Env.Normalize
 	c.Model.Tasks = len(c.Env.tasks)
 	c.setSelfPlayDefaults()
+	c.setEvaluationDefaults()
 	c.setPopulationDefaults()
 	if !c.Given("learner.batch") {
 		c.Learner.Batch = c.Schedule().DefaultBatch(c.ScheduleRequest())

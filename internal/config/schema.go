@@ -65,6 +65,7 @@ func (c *Config) schema() hclbind.Schema {
 			block("cluster", &c.Cluster),
 			block("checkpoint", &c.Checkpoint),
 			block("metrics", &c.Metrics),
+			{Name: "evaluation", Settings: func() any { return &c.Evaluation }, Present: &c.Evaluation.present},
 			{Name: "population", Settings: func() any { return &c.Population }, Present: &c.Population.present},
 		},
 	}

@@ -13,8 +13,8 @@ import (
 type Digest = []float64
 
 // These are the places in a digest. From digestLists on it has the steps of each task, the games and the points against
-// each past policy, and for each episode that has ended its return, its length, its task and the steps of the learner's
-// batch up to its end.
+// each past policy, and for each episode that has ended its return, its length, its task, the steps of the learner's
+// batch up to its end, and then the env's metrics.
 const (
 	digestSteps = iota
 	digestEnvTime
@@ -33,7 +33,7 @@ const (
 
 // MaxDigestLen returns the room for the digest of a batch of so many steps.
 func MaxDigestLen(steps int, e trajectory.Extras) int {
-	return arena.Sum(digestLists+e.Tasks+2*e.Opponents, arena.Product(valuesPerEpisode, steps))
+	return arena.Sum(digestLists+e.Tasks+2*e.Opponents, arena.Product(valuesPerEpisode+e.Metrics, steps))
 }
 
 func listsIn(d Digest, tasks, opponents int) (taskSteps, matches, episodes []float64) {
@@ -53,8 +53,11 @@ func NewDigest(room []float64, extras trajectory.Extras, u *learner.Update, rest
 	d[digestNodes], d[digestReceivedBytes], d[digestSentBytes] = float64(traffic.Nodes), float64(traffic.ReceivedBytes), float64(traffic.SentBytes)
 	for _, sequence := range u.Batch {
 		slot := sequence.Slot
-		slot.Episodes(func(e trajectory.Episode, steps int) {
+		slot.Episodes(func(e trajectory.Episode, steps int, metrics []float32) {
 			d = append(d, e.Return, float64(e.Length), float64(slot.Task()), d[digestSteps]+float64(steps))
+			for _, v := range metrics {
+				d = append(d, float64(v))
+			}
 		})
 		d[digestSteps] += float64(slot.Steps())
 		if extras.Tasks > 0 {

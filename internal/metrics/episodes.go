@@ -1,9 +1,6 @@
 package metrics
 
 import (
-	"math/bits"
-	"strconv"
-
 	"github.com/impala/impala/internal/rollout/trajectory"
 )
 
@@ -14,31 +11,52 @@ const recentEpisodes = 100
 type recent struct {
 	episodes [recentEpisodes]trajectory.Episode
 	total    int64
+	held     int64
+
+	names   []string  // of the env's metrics
+	metrics []float32 // [recentEpisodes, names]
 }
 
-func (r *recent) add(e trajectory.Episode) {
-	r.episodes[r.total%recentEpisodes] = e
-	r.total++
-}
-
-// restored returns the latest episodes of so many in all.
-func restored(latest []trajectory.Episode, total int64) recent {
-	r := recent{total: max(0, total-int64(len(latest)))}
-	for _, e := range latest {
-		r.add(e)
+// restored goes on from a history, which may have had other metrics.
+func restored(h TaskHistory, names []string) recent {
+	r := recent{total: max(0, h.Episodes-int64(len(h.Recent))), names: names, metrics: make([]float32, recentEpisodes*len(names))}
+	values := make([]float32, len(names))
+	for i, e := range h.Recent {
+		for j, name := range names {
+			values[j] = noValue
+			if kept := h.RecentInfo[name]; i < len(kept) && kept[i] != nil {
+				values[j] = *kept[i]
+			}
+		}
+		r.add(e, values)
 	}
 	return r
 }
 
-func (r *recent) len() int64 { return min(r.total, recentEpisodes) }
+func (r *recent) add(e trajectory.Episode, metrics []float32) {
+	r.episodes[r.total%recentEpisodes] = e
+	copy(r.metricsOf(r.total), metrics)
+	r.total++
+	r.held = min(r.held+1, recentEpisodes)
+}
 
-// list returns the episodes, oldest first.
-func (r *recent) list() []trajectory.Episode {
-	var list []trajectory.Episode
-	for i := r.total - r.len(); i < r.total; i++ {
-		list = append(list, r.episodes[i%recentEpisodes])
+func (r *recent) metricsOf(episode int64) []float32 {
+	return r.metrics[int(episode%recentEpisodes)*len(r.names):][:len(r.names)]
+}
+
+func (r *recent) history() TaskHistory {
+	h := TaskHistory{Episodes: r.total, RecentInfo: RecentInfo{}}
+	for i := r.total - r.held; i < r.total; i++ {
+		h.Recent = append(h.Recent, r.episodes[i%recentEpisodes])
+		for j, v := range r.metricsOf(i) {
+			var kept *float32
+			if trajectory.Finite(v) {
+				kept = &v
+			}
+			h.RecentInfo[r.names[j]] = append(h.RecentInfo[r.names[j]], kept)
+		}
 	}
-	return list
+	return h
 }
 
 func (r *recent) sums() (returns, lengths float64) {
@@ -49,30 +67,10 @@ func (r *recent) sums() (returns, lengths float64) {
 	return returns, lengths
 }
 
-// EpisodesHeader returns the first line of episodes.csv.
-func EpisodesHeader(hasTasks bool) string {
-	if hasTasks {
-		return "step,return,length,task\n"
+func (r *recent) info() Info {
+	means := make([]trajectory.MetricMean, len(r.names))
+	for i := r.total - r.held; i < r.total; i++ {
+		trajectory.AddMetrics(means, r.metricsOf(i))
 	}
-	return "step,return,length\n"
-}
-
-// maxUnsampledEpisodes is the number of episodes that episodes.csv holds in full.
-const maxUnsampledEpisodes = 250_000
-
-// maxRowBytes has room for the longest name of a task.
-const maxRowBytes = 512
-
-// hasRow reports whether the episode with this index, from 0, gets a row. Each time the count
-// doubles past maxUnsampledEpisodes, half as many do, so the file grows with the logarithm of the count.
-func hasRow(index int64) bool {
-	stride := int64(1) << bits.Len64(uint64(index/maxUnsampledEpisodes))
-	return index%stride == 0
-}
-
-// appendRow ends the row with its last cells, which have the line's end.
-func appendRow(row []byte, step int64, e trajectory.Episode, last string) []byte {
-	row = append(strconv.AppendInt(row, step, 10), ',')
-	row = append(strconv.AppendFloat(row, e.Return, 'g', 9, 64), ',')
-	return append(strconv.AppendInt(row, e.Length, 10), last...)
+	return NewInfo(r.names, means)
 }

@@ -22,6 +22,7 @@ func full() (l Line, keys []string) {
 			keys = append(keys, key)
 		}
 	}
+	l.Info = Info{"is_success": new(0.0)}
 	l.Tasks = map[string]TaskLine{"a": {ReturnMean: new(0.0), LengthMean: new(0.0), HumanNormalized: new(0.0), PopArtMean: new(0.0), PopArtStd: new(0.0)}}
 	return l, keys
 }
@@ -41,7 +42,7 @@ func TestTheReferenceHasEachMetricInItsGroupAndNoOther(t *testing.T) {
 
 	line, keys := full()
 	for _, f := range line.Figures() {
-		if f.Help == "" || f.Member == "" && groups[f.Name] != f.Group || !strings.Contains(string(page), f.Name) {
+		if f.Help == "" || f.Labels == nil && groups[f.Name] != f.Group && f.Group != "evaluation" || !strings.Contains(string(page), f.Name) {
 			t.Errorf("%+v lacks its help, or docs/metrics.md does not have it in that group", f)
 		}
 	}
@@ -60,7 +61,7 @@ func TestEveryKeyButTheTimeIsAFigure(t *testing.T) {
 	line, keys := full()
 	for _, key := range keys {
 		found := slices.ContainsFunc(line.Figures(), func(f Figure) bool {
-			return f.Name == key || f.Member != "" && strings.HasPrefix(f.Name, key) || f.Label+"s" == key
+			return f.Name == key || strings.HasPrefix(f.Name, key+"_") || f.Labels != nil && f.Labels[0].Name+"s" == key
 		})
 		if found == (key == "unix_time") {
 			t.Errorf("that %s is a figure is %v", key, found)

@@ -11,13 +11,15 @@ type Line struct {
 	UnixTime float64 `json:"unix_time"`
 	Seconds  float64 `json:"seconds" group:"progress" kind:"total" help:"Seconds of training."`
 	Steps    int64   `json:"steps" group:"progress" kind:"total" help:"Steps that the learner has consumed."`
-	Frames   int64   `json:"frames" group:"progress" kind:"total" help:"Steps times the frame skip."`
+	Frames   int64   `json:"frames" group:"progress" kind:"total" help:"Steps times the frame skip at which they were played."`
 	Updates  int64   `json:"updates" group:"progress" kind:"total" help:"Updates of the weights."`
 	Episodes int64   `json:"episodes" group:"progress" kind:"total" help:"Episodes that have ended."`
 
 	ReturnMean *float64 `json:"return_mean" group:"episode" help:"Mean return of the last 100 episodes."`
 	LengthMean *float64 `json:"length_mean" group:"episode" help:"Mean length of the last 100 episodes."`
+	Info       Info     `json:"info,omitempty"` // over the last 100 episodes
 	Suite
+	Evaluation *Evaluation `json:"evaluation,omitempty"`
 
 	// Only a run with self-play has these.
 	Rating  *float64 `json:"rating,omitempty" group:"selfplay" help:"Elo rating of the present policy, which starts at 0."`
@@ -79,8 +81,9 @@ type Run struct {
 	TakesTurns         bool // acting and learning never overlap
 	ModelLoss          bool // the model adds a loss of its own
 	Tasks              []Task
-	Agents             int // of a game
-	Opponents          int // places in the pool of past policies
+	Metrics            []string // that the env reports
+	Agents             int      // of a game
+	Opponents          int      // places in the pool of past policies
 }
 
 // Traffic is the nodes that are connected to the learners, and their bytes on the network.

@@ -2,6 +2,7 @@ package metrics
 
 import (
 	"bufio"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -15,26 +16,16 @@ import (
 	"github.com/impala/impala/learner"
 )
 
-// History is what metrics carry from one start of a run to the next. A checkpoint keeps it.
-type History struct {
-	Seconds       float64              `json:"seconds"`
-	Episodes      int64                `json:"episodes"`
-	Recent        []trajectory.Episode `json:"recent_episodes"`
-	ActorRestarts int64                `json:"actor_restarts"`
-	FirstReturns  []float64            `json:"first_returns,omitempty"`
-	Tasks         []TaskHistory        `json:"tasks,omitempty"`
-	Ratings       *Ratings             `json:"ratings,omitempty"`
-}
-
 // Recorder accumulates updates, and writes metrics.jsonl and episodes.csv. Any goroutine may use it.
 type Recorder struct {
 	mu        sync.Mutex
 	run       Run
 	frameSkip int64
-	start     mark    // of this process
-	before    float64 // seconds of earlier starts
-	first     mark    // the first update of this process
-	recorded  mark    // the last line
+	start     mark      // of this process
+	before    History   // the seconds and the frames of earlier starts
+	first     mark      // the first update of this process
+	recorded  mark      // the last line
+	stopped   time.Time // zero while the run learns
 	line      Line
 	interval  interval
 	recent    recent
@@ -46,7 +37,8 @@ type Recorder struct {
 
 	lines    io.Writer
 	episodes *bufio.Writer
-	row      []byte
+	rows     rowFormat
+	digested []float32 // the metrics of one episode in a digest
 }
 
 // mark is the step count at some time.
@@ -62,17 +54,22 @@ func (m mark) rateUntil(later mark) float64 {
 // NewRecorder goes on from a history, which is zero in a new run.
 func NewRecorder(p learner.Progress, h History, run Run) *Recorder {
 	now := mark{time: time.Now(), steps: p.Steps}
-	r := &Recorder{run: run, frameSkip: int64(max(run.FrameSkip, 1)), start: now, recorded: now, before: h.Seconds, row: make([]byte, 0, maxRowBytes)}
+	r := &Recorder{run: run, frameSkip: int64(max(run.FrameSkip, 1)), start: now, recorded: now, digested: make([]float32, len(run.Metrics))}
+	r.before = History{Seconds: h.Seconds, Frames: cmp.Or(h.Frames, p.Steps*r.frameSkip)}
 	r.line = Line{Steps: p.Steps, Updates: p.Updates, ActorRestarts: h.ActorRestarts}
-	r.recent = restored(h.Recent, h.Episodes)
-	r.tasks = restoredTasks(run.Tasks, h.Tasks)
+	r.recent = restored(h.ofAllTasks(), run.Metrics)
+	r.tasks = restoredTasks(run, h.Tasks)
 	r.ladder = restoredLadder(run.Opponents, h.Ratings)
 	r.firstReturns = append(make([]float64, 0, firstEpisodes), h.FirstReturns...)
 	return r
 }
 
-// Attach gives the recorder its files. It comes before Observe and Record.
-func (r *Recorder) Attach(lines, episodes io.Writer) {
+// EpisodeColumns returns those that episodes.csv needs.
+func (r *Recorder) EpisodeColumns() []string { return r.run.EpisodeColumns() }
+
+// Attach gives the recorder its files, and the columns that the second has. It comes before Observe and Record.
+func (r *Recorder) Attach(lines, episodes io.Writer, columns []string) {
+	r.rows = newRowFormat(r.run, columns)
 	r.lines = lines
 	r.episodes = bufio.NewWriter(episodes)
 }
@@ -106,7 +103,9 @@ func (r *Recorder) Observe(u *learner.Update, others ...Digest) {
 
 // observeSlot counts a trajectory that begins after so many steps of the run.
 func (r *Recorder) observeSlot(slot trajectory.Slot, step int64) {
-	slot.Episodes(func(e trajectory.Episode, steps int) { r.addEpisode(e, slot.Task(), step+int64(steps)) })
+	slot.Episodes(func(e trajectory.Episode, steps int, metrics []float32) {
+		r.addEpisode(e, metrics, slot.Task(), step+int64(steps))
+	})
 	if len(r.tasks) > 0 {
 		r.tasks[slot.Task()].steps += int64(slot.Steps())
 	}
@@ -118,8 +117,11 @@ func (r *Recorder) observeSlot(slot trajectory.Slot, step int64) {
 // observeDigest is observeSlot for another learner's part of a batch.
 func (r *Recorder) observeDigest(d Digest, step int64) {
 	taskSteps, matches, episodes := listsIn(d, len(r.tasks), r.run.Opponents)
-	for e := range slices.Chunk(episodes, valuesPerEpisode) {
-		r.addEpisode(trajectory.Episode{Return: e[0], Length: int64(e[1])}, int(e[2]), step+int64(e[3]))
+	for e := range slices.Chunk(episodes, valuesPerEpisode+len(r.digested)) {
+		for i, v := range e[valuesPerEpisode:] {
+			r.digested[i] = float32(v)
+		}
+		r.addEpisode(trajectory.Episode{Return: e[0], Length: int64(e[1])}, r.digested, int(e[2]), step+int64(e[3]))
 	}
 	for task, steps := range taskSteps {
 		r.tasks[task].steps += int64(steps)
@@ -131,17 +133,17 @@ func (r *Recorder) observeDigest(d Digest, step int64) {
 	r.othersTraffic = r.othersTraffic.plus(trafficIn(d))
 }
 
-func (r *Recorder) addEpisode(e trajectory.Episode, task int, step int64) {
-	lastCells := "\n"
+func (r *Recorder) addEpisode(e trajectory.Episode, metrics []float32, task int, step int64) {
+	var taskCell string
 	if len(r.tasks) > 0 {
-		r.tasks[task].recent.add(e)
-		lastCells = r.tasks[task].lastCells
+		r.tasks[task].recent.add(e, metrics)
+		taskCell = r.tasks[task].cell
 	}
 	if hasRow(r.recent.total) {
-		_, _ = r.episodes.Write(appendRow(r.row, step, e, lastCells)) // A bufio.Writer keeps its first error for Flush.
+		_, _ = r.episodes.Write(r.rows.format(step, e, taskCell, metrics)) // A bufio.Writer keeps its first error for Flush.
 	}
 	r.noteFirstReturn(e.Return)
-	r.recent.add(e)
+	r.recent.add(e, metrics)
 }
 
 // CountRestarts counts restarts of actors.
@@ -217,8 +219,9 @@ func (r *Recorder) History() History {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	_ = r.episodes.Flush() // the next Record reports a failure, which must not cost the run this save
+	all := r.recent.history()
 	h := History{
-		Seconds: r.seconds(), Episodes: r.recent.total, Recent: r.recent.list(), ActorRestarts: r.line.ActorRestarts,
+		Seconds: r.seconds(), Frames: r.frames(), Episodes: all.Episodes, Recent: all.Recent, RecentInfo: all.RecentInfo, ActorRestarts: r.line.ActorRestarts,
 		FirstReturns: slices.Clone(r.firstReturns), Ratings: r.ladder.ratings(),
 	}
 	for i := range r.tasks {
@@ -227,7 +230,23 @@ func (r *Recorder) History() History {
 	return h
 }
 
-func (r *Recorder) seconds() float64 { return r.before + time.Since(r.start.time).Seconds() }
+func (r *Recorder) seconds() float64 { return r.before.Seconds + r.clock().Sub(r.start.time).Seconds() }
+
+// Stop keeps the time from now on out of the seconds and the rates.
+func (r *Recorder) Stop() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.stopped = time.Now()
+}
+
+func (r *Recorder) clock() time.Time {
+	if r.stopped.IsZero() {
+		return time.Now()
+	}
+	return r.stopped
+}
+
+func (r *Recorder) frames() int64 { return r.before.Frames + (r.line.Steps-r.start.steps)*r.frameSkip }
 
 // afterStartup returns the mark from which a rate leaves out the start of the envs, where it can.
 func (r *Recorder) afterStartup() mark {
@@ -241,14 +260,15 @@ func (r *Recorder) now(since mark) Line {
 	l := r.line
 	l.UnixTime = float64(time.Now().UnixMilli()) / 1e3
 	l.Seconds = r.seconds()
-	l.Frames = l.Steps * r.frameSkip
+	l.Frames = r.frames()
 	l.Episodes = r.recent.total
-	if r.recent.total > 0 {
+	l.Info = r.recent.info()
+	if r.recent.held > 0 {
 		l.ReturnMean = mean(scoreOf(&r.recent, r.tasks).Mean, 1)
 	}
 	_, lengths := r.recent.sums()
-	l.LengthMean = mean(lengths, float64(r.recent.len()))
-	l.StepsPerSecond = since.rateUntil(mark{time: time.Now(), steps: l.Steps})
+	l.LengthMean = mean(lengths, float64(r.recent.held))
+	l.StepsPerSecond = since.rateUntil(mark{time: r.clock(), steps: l.Steps})
 	l.FramesPerSecond = l.StepsPerSecond * float64(r.frameSkip)
 	var tasks []TaskLine
 	for i := range r.tasks {

@@ -33,7 +33,7 @@ func update(reward float32) *learner.Update {
 func TestLinesAndEpisodesAreRecorded(t *testing.T) {
 	var lines, episodes bytes.Buffer
 	r := NewRecorder(learner.Progress{Steps: 100}, History{}, Run{FrameSkip: 4})
-	r.Attach(&lines, &episodes)
+	r.Attach(&lines, &episodes, r.EpisodeColumns())
 	for _, want := range [][]string{
 		{`"steps":100,"frames":400`, `"return_mean":null`, `"entropy":null`},
 		{`"steps":103,"frames":412,"updates":1,"episodes":2,"return_mean":8.25,"length_mean":6`, `"value_mean":2,"entropy":0.5`, `"bottleneck":"inference"`},
@@ -55,7 +55,7 @@ func TestLinesAndEpisodesAreRecorded(t *testing.T) {
 
 func TestTargetNeedsAFullWindowAndSurvivesAResume(t *testing.T) {
 	r := NewRecorder(learner.Progress{}, History{}, Run{FrameSkip: 1})
-	r.Attach(io.Discard, io.Discard)
+	r.Attach(io.Discard, io.Discard, Run{}.EpisodeColumns())
 	for i := range 75 {
 		if r.Reached(0) != (i >= 50) {
 			t.Fatalf("after %d episodes, Reached is %v", 2*i, r.Reached(0))
@@ -67,7 +67,7 @@ func TestTargetNeedsAFullWindowAndSurvivesAResume(t *testing.T) {
 	var history History
 	testkit.Must(t, json.Unmarshal(text, &history))
 	resumed := NewRecorder(learner.Progress{}, history, Run{FrameSkip: 1})
-	resumed.Attach(io.Discard, io.Discard)
+	resumed.Attach(io.Discard, io.Discard, Run{}.EpisodeColumns())
 	resumed.Observe(update(75))
 	// Of the last fifty updates, the mean reward is 50.5, which makes the mean return 31.
 	if line := resumed.Peek(); *line.ReturnMean != 31 || line.Episodes != 152 || !resumed.Reached(31) || resumed.Reached(31.01) {
@@ -89,14 +89,14 @@ func TestEachDoublingOfEpisodesAddsTheSameRows(t *testing.T) {
 
 func TestObserveAllocatesNothing(t *testing.T) {
 	r, u := NewRecorder(learner.Progress{}, History{}, Run{FrameSkip: 1}), update(0.1)
-	r.Attach(io.Discard, io.Discard)
+	r.Attach(io.Discard, io.Discard, Run{}.EpisodeColumns())
 	testkit.NoAllocations(t, func() error { r.Observe(u); r.Reached(1); return nil })
 }
 
 func TestTheTrendComparesWithTheFirstEpisodesAcrossAResume(t *testing.T) {
 	play := func(h History, updates int, reward float32) *Recorder {
 		r := NewRecorder(learner.Progress{}, h, Run{FrameSkip: 1})
-		r.Attach(io.Discard, io.Discard)
+		r.Attach(io.Discard, io.Discard, Run{}.EpisodeColumns())
 		for range updates {
 			r.Observe(update(reward))
 		}

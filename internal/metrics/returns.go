@@ -33,9 +33,9 @@ func ReadReturns(episodes io.Reader, see func(step int64, mean float64)) {
 			return
 		}
 		if step, e, whole := parseRow(row); whole {
-			r.add(e)
+			r.add(e, nil)
 			returns, _ := r.sums()
-			see(step, returns/float64(r.len()))
+			see(step, returns/float64(r.held))
 		}
 	}
 }

@@ -16,7 +16,7 @@ func (s Score) Beats(other Score) bool {
 
 func (r *recent) score() Score {
 	returns, _ := r.sums()
-	return Score{Episodes: r.len(), Mean: returns / float64(max(r.len(), 1))}
+	return Score{Episodes: r.held, Mean: returns / float64(max(r.held, 1))}
 }
 
 // scoreOf gives each task that has an episode the same weight, however short its episodes are. Its Episodes are those of
@@ -46,5 +46,5 @@ func (r *Recorder) Score() Score {
 
 // Score returns the score at the time of the checkpoint.
 func (h History) Score() Score {
-	return scoreOf(new(restored(h.Recent, h.Episodes)), restoredTasks(make([]Task, len(h.Tasks)), h.Tasks))
+	return scoreOf(new(restored(h.ofAllTasks(), nil)), restoredTasks(Run{Tasks: make([]Task, len(h.Tasks))}, h.Tasks))
 }

@@ -32,6 +32,7 @@ type TaskLine struct {
 	LengthMean      *float64 `json:"length_mean" help:"Mean length of a task's last 100 episodes."`
 	Episodes        int64    `json:"episodes" kind:"total" help:"Episodes of a task that have ended."`
 	Steps           int64    `json:"steps" kind:"total" help:"Steps of a task that the learner has consumed."`
+	Info            Info     `json:"info,omitempty"`
 	HumanNormalized *float64 `json:"human_normalized,omitempty" help:"A task's human-normalised score, in percent."`
 	PopArtMean      *float64 `json:"popart_mean,omitempty" help:"The mean by which a task's value targets are normalised."`
 	PopArtStd       *float64 `json:"popart_std,omitempty" help:"The standard deviation by which a task's value targets are normalised."`
@@ -61,41 +62,44 @@ func NewSuite(tasks []Task, lines []TaskLine) (s Suite) {
 
 // TaskHistory is a task's part of a History.
 type TaskHistory struct {
-	Steps    int64                `json:"steps"`
-	Episodes int64                `json:"episodes"`
-	Recent   []trajectory.Episode `json:"recent_episodes"`
+	Steps      int64                `json:"steps"`
+	Episodes   int64                `json:"episodes"`
+	Recent     []trajectory.Episode `json:"recent_episodes"`
+	RecentInfo RecentInfo           `json:"recent_info,omitempty"`
 }
 
 // taskRecord is what a recorder keeps of a task.
 type taskRecord struct {
-	recent    recent
-	steps     int64
-	scale     popart.Scale // of the latest update; zero before the first
-	lastCells string       // of its rows in episodes.csv
+	recent recent
+	steps  int64
+	scale  popart.Scale // of the latest update; zero before the first
+	cell   string       // its name in episodes.csv
 }
 
 // restoredTasks goes on from the histories, if there is one for each task.
-func restoredTasks(tasks []Task, histories []TaskHistory) []taskRecord {
-	records := make([]taskRecord, len(tasks))
-	for i, task := range tasks {
-		var cells strings.Builder
-		_ = csv.NewWriter(&cells).WriteAll([][]string{{"", task.Name}}) // a Builder does not fail
-		records[i].lastCells = cells.String()
-		if len(histories) == len(tasks) {
-			records[i].recent, records[i].steps = restored(histories[i].Recent, histories[i].Episodes), histories[i].Steps
-		}
+func restoredTasks(run Run, histories []TaskHistory) []taskRecord {
+	if len(histories) != len(run.Tasks) {
+		histories = make([]TaskHistory, len(run.Tasks))
+	}
+	records := make([]taskRecord, len(run.Tasks))
+	for i, task := range run.Tasks {
+		var row strings.Builder
+		_ = csv.NewWriter(&row).WriteAll([][]string{{task.Name}}) // a Builder does not fail
+		records[i] = taskRecord{recent: restored(histories[i], run.Metrics), steps: histories[i].Steps, cell: strings.TrimSuffix(row.String(), "\n")}
 	}
 	return records
 }
 
 func (t *taskRecord) history() TaskHistory {
-	return TaskHistory{Steps: t.steps, Episodes: t.recent.total, Recent: t.recent.list()}
+	h := t.recent.history()
+	h.Steps = t.steps
+	return h
 }
 
 func (t *taskRecord) line(hasPopArt bool) TaskLine {
 	returns, lengths := t.recent.sums()
-	n := float64(t.recent.len())
-	l := TaskLine{ReturnMean: mean(returns, n), LengthMean: mean(lengths, n), Episodes: t.recent.total, Steps: t.steps}
+	n := float64(t.recent.held)
+	l := TaskLine{ReturnMean: mean(returns, n), LengthMean: mean(lengths, n), Episodes: t.recent.total, Steps: t.steps, Info: t.recent.info()}
 	if hasPopArt && t.scale.Std > 0 {
 		l.PopArtMean, l.PopArtStd = new(t.scale.Mean), new(t.scale.Std)
 	}

@@ -24,12 +24,12 @@ func (t Trend) Improved() bool { return t.Latest-t.First > 2*t.StandardError }
 func (r *Recorder) Trend() (Trend, bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	later := int(min(r.recent.len(), r.recent.total-int64(r.run.Envs)-firstEpisodes))
+	later := int(min(r.recent.held, r.recent.total-int64(r.run.Envs)-firstEpisodes))
 	if len(r.firstReturns) < firstEpisodes || later < firstEpisodes || len(r.tasks) > 1 || r.run.Agents > 1 {
 		return Trend{}, false
 	}
 	var latest []float64
-	for _, e := range r.recent.list()[int(r.recent.len())-later:] {
+	for _, e := range r.recent.history().Recent[int(r.recent.held)-later:] {
 		latest = append(latest, e.Return)
 	}
 	firstMean, firstVariance := stat.MeanVariance(r.firstReturns, nil)

@@ -22,12 +22,13 @@ type Policy struct {
 	Rival *network.Architecture
 }
 
-func resolvePolicy(c *config.Config, arch *network.Architecture, agents int) Policy {
+func resolvePolicy(c *config.Config, arch *network.Architecture, agents, metrics int) Policy {
 	extras := trajectory.Extras{
 		Novelty:   c.Exploration.Episodic > 0,
 		Targets:   c.Algorithm.Kind == config.PPO || c.Model.Tasks > 1,
 		Tasks:     c.Model.Tasks,
 		Opponents: c.SelfPlay.Pool,
+		Metrics:   metrics,
 	}
 	return Policy{
 		Architecture: arch,

@@ -25,7 +25,7 @@ func Probe(ctx context.Context, c *config.Config, h Host) (*Spec, error) {
 	if err != nil {
 		return nil, err
 	}
-	return Resolve(c, spec.Env.Tasks, h)
+	return spec.Variant(c, h)
 }
 
 // ProbeEnv is Probe for those who build no learner. It looks for no GPU.
@@ -44,8 +44,12 @@ func ProbeEnv(ctx context.Context, c *config.Config, h Host) (*Spec, error) {
 		return nil, err
 	}
 	spec, err := Resolve(c, probed, h)
-	if err == nil {
-		warnOfRawImages(ctx, spec)
+	if err != nil {
+		return nil, err
+	}
+	warnOfRawImages(ctx, spec)
+	if c.Evaluation.IsOn() && h.Rank == 0 {
+		spec.Evaluation, err = probeEvaluation(ctx, spec)
 	}
 	return spec, err
 }

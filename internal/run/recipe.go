@@ -146,7 +146,7 @@ func (r *recipe) chooseBatch() {
 	r.choose(reason, config.Values{"learner.unroll": shortUnroll})
 
 	batch := min(maxReplayRatio*fresh, r.Learner.Batch)
-	slotBytes := resolvePolicy(r.Config, r.arch, 0).Layout.Bytes
+	slotBytes := resolvePolicy(r.Config, r.arch, 0, 0).Layout.Bytes // What an env reports must not change what is learned.
 	slots := min(replayBatches*batch, (maxReplayBytes-1)/slotBytes)
 	withReplay := config.Values{"learner.batch": batch, "replay.slots": slots, "replay.fraction": 1 - float64(fresh)/float64(batch)}
 	if r.LeftOut("replay.slots") && slots >= 2*batch && r.choose(reason, withReplay) {

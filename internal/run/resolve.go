@@ -60,7 +60,7 @@ func Resolve(c *config.Config, probed []Task, h Host) (*Spec, error) {
 		derived.Actors = c.Schedule().ShareActors(share.ScheduleRequest(), hostActors, learners)
 	}
 
-	s := &Spec{Config: complete, Share: share.Complete(derived), Host: h, Env: env, Policy: resolvePolicy(complete, arch, env.Agents()), Schedule: c.Schedule(), Actors: derived.Actors}
+	s := &Spec{Config: complete, Share: share.Complete(derived), Host: h, Env: env, Policy: resolvePolicy(complete, arch, env.Agents(), len(env.Spec.Metrics)), Schedule: c.Schedule(), Actors: derived.Actors}
 	if h.IsNode {
 		s.Ring = s.Schedule.NodeRing(s.Actors, c.Cluster.Credits, s.Policy.Layout.Bytes)
 	} else {
@@ -78,6 +78,15 @@ func Resolve(c *config.Config, probed []Task, h Host) (*Spec, error) {
 	}
 	s.HCL, err = complete.Render()
 	return s, err
+}
+
+// Variant resolves another config of the same envs, with what has been probed for this one.
+func (s *Spec) Variant(c *config.Config, h Host) (*Spec, error) {
+	variant, err := Resolve(c, s.Env.Tasks, h)
+	if err == nil {
+		variant.Evaluation = s.Evaluation
+	}
+	return variant, err
 }
 
 // ForHost returns the spec that a further learner resolves from this one's config.

@@ -33,6 +33,7 @@ type Spec struct {
 	VacantActors int
 	Ring         shm.Geometry // of this learner or node
 	Inference    *Inference   // nil if each actor runs the network itself
+	Evaluation   *Evaluation  // nil unless Probe has found the run to be evaluated in training
 	Learner      Learner      // a node has none, and leaves it zero
 }
 

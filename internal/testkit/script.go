@@ -2,6 +2,7 @@ package testkit
 
 import (
 	"encoding/binary"
+	"encoding/csv"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -121,19 +122,19 @@ func CheckRising(metrics, episodes string) error {
 		}
 		last = l.Steps
 	}
-	header, rows, _ := strings.Cut(episodes, "\n")
-	hasTasks := header == "step,return,length,task"
-	found := hasTasks || header == "step,return,length"
+	rows, err := csv.NewReader(strings.NewReader(episodes)).ReadAll() // which refuses a row of another width
+	if err != nil || len(rows) == 0 || !strings.HasPrefix(episodes, "step,return,length") {
+		return errors.Join(errors.New("episodes.csv is no table with its header"), err)
+	}
 	last = 0
-	for row := range strings.Lines(rows) {
-		cells := strings.SplitN(row, ",", 4)
-		step, err := strconv.ParseInt(cells[0], 10, 64)
-		if err != nil || len(cells) != strings.Count(header, ",")+1 || step <= last {
-			return errors.New("a bad row in episodes.csv: " + row)
+	for _, row := range rows[1:] {
+		step, err := strconv.ParseInt(row[0], 10, 64)
+		if err != nil || step <= last {
+			return fmt.Errorf("a bad row in episodes.csv: %q", row)
 		}
 		last = step
 	}
-	if !found || last == 0 || metrics == "" {
+	if last == 0 || metrics == "" {
 		return errors.New("metrics.jsonl or episodes.csv is empty")
 	}
 	return nil

@@ -30,7 +30,8 @@ class Rules:
 
     def info(self, agent):
         options = np.arange(self.action_space(agent).n)
-        return {"action_mask": ((options + self.moves) % 3 != 0).astype(np.int8)}
+        mask = ((options + self.moves) % 3 != 0).astype(np.int8)
+        return {"action_mask": mask, "is_spy": agent == "spy"}
 
     def take(self, agent, action):
         assert self.info(agent)["action_mask"][action - AGENTS.index(agent)], (agent, action)

@@ -31,6 +31,9 @@ class Walk(gymnasium.Env):
         self.place = self.place[::-1] * np.float32(0.9) + action[1] + np.float32(action[0] - 1)
         observation, info = self.observe()
         over = self.left == 0
+        info["was_cut"] = over and self.cut
+        if not self.cut:
+            info["last"] = {"x": self.place[0]}
         return observation, float(self.place[0]), over and not self.cut, over and self.cut, info
 
     def observe(self):

@@ -16,11 +16,12 @@ import (
 const (
 	tasksFeature    = "env.tasks"
 	selfPlayFeature = "selfplay"
+	metricsFeature  = "env.metrics"
 )
 
 // withFeatures adds those that this program's nodes have.
 func withFeatures(ctx context.Context) context.Context {
-	return metadata.AppendToOutgoingContext(ctx, pb.FeaturesKey, tasksFeature+","+selfPlayFeature)
+	return metadata.AppendToOutgoingContext(ctx, pb.FeaturesKey, strings.Join([]string{tasksFeature, selfPlayFeature, metricsFeature}, ","))
 }
 
 // checkFeatures refuses a caller that lacks one which the run uses.
@@ -32,6 +33,9 @@ func (s *Server) checkFeatures(ctx context.Context) error {
 	}
 	if extras.Opponents > 0 && !slices.Contains(has, selfPlayFeature) {
 		lacks = append(lacks, selfPlayFeature)
+	}
+	if extras.Metrics > 0 && !slices.Contains(has, metricsFeature) {
+		lacks = append(lacks, metricsFeature)
 	}
 	if lacks == nil {
 		return nil

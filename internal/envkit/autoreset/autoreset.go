@@ -29,6 +29,9 @@ func NeedsRestart(o envs.Outcome) bool {
 	return o == envs.Truncated || o == TerminatedLate || o == TruncatedAndReset
 }
 
+// EndsEpisode reports whether the step with an outcome was an episode's last.
+func EndsEpisode(o envs.Outcome) bool { return o == envs.Terminated || NeedsRestart(o) }
+
 // Prepare makes a batch that holds the results of one step ready for the next, all but its actions. It reports
 // whether that step only restarts some instances, and so needs no actions.
 func Prepare(b *envs.Batch) (onlyRestarts bool) {

@@ -34,7 +34,7 @@ func newFrameSkip(a *arena.Arena, env envs.Env, steps int, fields []envs.Field, 
 
 func (s *frameSkip) Step(b *envs.Batch) error {
 	inner := &s.inner
-	inner.Actions = b.Actions
+	inner.Actions, inner.Metrics = b.Actions, b.Metrics
 	copy(inner.Restart, b.Restart)
 	copy(inner.Observations, b.Observations)
 	for range s.steps {

@@ -56,6 +56,7 @@ class Shared:
         self.observations = [Region(memory, **field) for field in layout["observations"]]
         self.rewards = Region(memory, **layout["rewards"])
         self.outcomes = Region(memory, **layout["outcomes"])
+        self.metrics = Region(memory, **layout["metrics"])
         self.picture = Region(memory, **layout["picture"])
 
 

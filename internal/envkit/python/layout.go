@@ -16,6 +16,7 @@ type Layout struct {
 	Instances   int
 	Observation []envs.Field // as the worker writes them, before any preprocessing in Go
 	Action      envs.ActionSpace
+	Metrics     int
 	Picture     image.Point // the size of a video's frames; zero unless one is being recorded
 }
 
@@ -30,7 +31,8 @@ type Arrays struct {
 	Observations [][]byte // an array for each field
 	Rewards      []float32
 	Outcomes     []envs.Outcome
-	Picture      []byte // [height, width, 3]
+	Metrics      []float32 // at least in the step that ends an episode
+	Picture      []byte    // [height, width, 3]
 }
 
 // offsets is the layout as the worker gets it. impala_channel.py has the same names.
@@ -40,6 +42,7 @@ type offsets struct {
 	Vectors      region   `json:"vectors"`
 	Rewards      region   `json:"rewards"`
 	Outcomes     region   `json:"outcomes"`
+	Metrics      region   `json:"metrics"`
 	Restarts     region   `json:"restarts"`
 	Picture      region   `json:"picture"`
 
@@ -64,6 +67,7 @@ func (l Layout) offsets() offsets {
 	o.Choices = o.reserve(envs.Int32, l.Instances, len(l.Action.Choices))
 	o.Vectors = o.reserve(envs.Float32, l.Instances, len(l.Action.Low))
 	o.Rewards = o.reserve(envs.Float32, l.Instances)
+	o.Metrics = o.reserve(envs.Float32, l.Instances, l.Metrics)
 	o.Outcomes = o.reserve(envs.Uint8, l.Instances)
 	o.Restarts = o.reserve(envs.Uint8, l.Instances)
 	o.Picture = o.reserve(envs.Uint8, l.Picture.Y, l.Picture.X, 3)
@@ -81,7 +85,7 @@ func (l Layout) Bytes() int { return l.offsets().bytes }
 
 // InstanceBytes returns the shared memory that each instance adds, for the plan.
 func (l Layout) InstanceBytes() int {
-	unpadded := Layout{Instances: alignment, Observation: l.Observation, Action: l.Action}
+	unpadded := Layout{Instances: alignment, Observation: l.Observation, Action: l.Action, Metrics: l.Metrics}
 	return unpadded.Bytes() / alignment
 }
 
@@ -94,6 +98,7 @@ func (l Layout) View(mem []byte) Arrays {
 		Vectors:  arena.View[float32](o.Vectors.in(mem)),
 		Rewards:  arena.View[float32](o.Rewards.in(mem)),
 		Outcomes: arena.View[envs.Outcome](o.Outcomes.in(mem)),
+		Metrics:  arena.View[float32](o.Metrics.in(mem)),
 		Picture:  o.Picture.in(mem),
 	}
 	for _, field := range o.Observations {

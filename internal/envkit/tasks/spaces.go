@@ -53,6 +53,8 @@ func difference(a, b envs.Spec) string {
 	switch {
 	case !slices.EqualFunc(withoutMask(a), withoutMask(b), isSameField):
 		return fmt.Sprintf("one observes %v, and the other %v; make them the same, as with env.resize, env.drop or a wrapper", withoutMask(a), withoutMask(b))
+	case !slices.Equal(a.Metrics, b.Metrics):
+		return fmt.Sprintf("the metrics of one are %q, and of the other %q; give them once, for all tasks", a.Metrics, b.Metrics)
 	case a.Action.Mask != b.Action.Mask && a.Action.Mask != "" && b.Action.Mask != "":
 		return fmt.Sprintf("the mask of one is %q, and of the other %q", a.Action.Mask, b.Action.Mask)
 	case len(a.Action.Choices) != len(b.Action.Choices) || !slices.Equal(a.Action.Low, b.Action.Low) || !slices.Equal(a.Action.High, b.Action.High):

@@ -22,6 +22,7 @@ type part struct {
 	name      string
 	instances []int // of the vector
 	batch     envs.Batch
+	metrics   [][]float32 // for the batch, if the vector's has any
 	// mustRestart says that its latest step asks for one in which it only restarts instances.
 	mustRestart bool
 }
@@ -29,7 +30,7 @@ type part struct {
 // Add gives a task's env some of the vector's instances. Close will close it.
 func (v *Vector) Add(name string, env envs.Env, instances []int) {
 	n := len(instances)
-	v.parts = append(v.parts, &part{Env: env, name: name, instances: instances, batch: envs.Batch{
+	v.parts = append(v.parts, &part{Env: env, name: name, instances: instances, metrics: make([][]float32, n), batch: envs.Batch{
 		Restart: make([]bool, n), Actions: make([]envs.Action, n), Observations: make([]envs.Observation, n),
 		Rewards: make([]float32, n), Outcomes: make([]envs.Outcome, n),
 	}})
@@ -53,6 +54,12 @@ func (p *part) step(b *envs.Batch) error {
 	for i, at := range p.instances {
 		own.Restart[i], own.Actions[i], own.Observations[i] = b.Restart[at], b.Actions[at], b.Observations[at]
 		own.Rewards[i], own.Outcomes[i] = b.Rewards[at], b.Outcomes[at]
+	}
+	if b.Metrics != nil {
+		own.Metrics = p.metrics
+		for i, at := range p.instances {
+			own.Metrics[i] = b.Metrics[at]
+		}
 	}
 	if err := p.Step(own); err != nil {
 		return err

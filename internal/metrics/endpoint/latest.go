@@ -25,20 +25,20 @@ func (l *latest) Collect(samples chan<- prometheus.Metric) {
 	if line == nil {
 		return
 	}
-	atStart := map[[2]string]float64{}
+	atStart := map[string]float64{}
 	for _, f := range l.first.Load().Figures() {
-		atStart[[2]string{f.Name, f.Member}] = f.Value
+		atStart[f.Path()] = f.Value
 	}
 	for _, f := range line.Figures() {
 		labels := prometheus.Labels{}
-		if f.Label != "" {
-			labels[f.Label] = f.Member
+		for _, label := range f.Labels {
+			labels[label.Name] = label.Value
 		}
 		send := func(name string, kind prometheus.ValueType, value float64) {
 			samples <- prometheus.MustNewConstMetric(prometheus.NewDesc(name, f.Help, nil, labels), kind, value)
 		}
 		if f.Total {
-			send("impala_"+f.Name+"_total", prometheus.CounterValue, f.Value-atStart[[2]string{f.Name, f.Member}])
+			send("impala_"+f.Name+"_total", prometheus.CounterValue, f.Value-atStart[f.Path()])
 			send("impala_run_"+f.Name, prometheus.GaugeValue, f.Value)
 		} else {
 			send("impala_"+f.Name, prometheus.GaugeValue, f.Value)

@@ -56,8 +56,8 @@ func (w *Writer) Withdraw(l metrics.Line, from int64) error {
 
 // tag returns a figure's name in TensorBoard, which groups charts by what is before the slash.
 func tag(f metrics.Figure) string {
-	if f.Member != "" {
-		return f.Name + "/" + f.Member
+	if len(f.Labels) > 0 {
+		return f.Path()
 	}
 	return f.Group + "/" + f.Name
 }

@@ -26,7 +26,7 @@ type Layout struct {
 	mask                                                    int // the index of the action mask among the fields, or -1
 	frames                                                  []frames
 	state, actions, logProbs, rewards, novelty, flags, ages span
-	matches, trainingRewards, targets                       span
+	matches, metrics, trainingRewards, targets              span
 }
 
 // Extras say which optional parts a slot has.
@@ -34,6 +34,7 @@ type Extras struct {
 	Novelty, Targets bool
 	Tasks            int // that the header's Task counts; 0 in a run without any
 	Opponents        int // past policies, for each of which there are Matches
+	Metrics          int // that the env reports of each episode
 }
 
 type span struct{ start, end int }
@@ -73,6 +74,7 @@ func newLayout(spec envs.Spec, unroll, stateFloats int, extras Extras) *Layout {
 	l.rewards = l.reserve(unroll, 4)
 	l.novelty = l.reserve(noveltySteps, 4)
 	l.matches = l.reserve(2*extras.Opponents, 4)
+	l.metrics = l.reserve(unroll*extras.Metrics, 4)
 	l.flags = l.reserve(unroll+1, 1)
 	l.ages = l.reserve(unroll+1, 1)
 	l.trainingRewards = l.reserve(unroll, 4)

@@ -124,6 +124,12 @@ func (s Slot) Matches() []Matches {
 	return unsafe.Slice((*Matches)(unsafe.Pointer(unsafe.SliceData(s.at(s.layout.matches)))), s.layout.Extras.Opponents)
 }
 
+// Metrics returns what the env has reported of the episode that the step from row t ends, with NaN for no value. For any other step they are 0.
+func (s Slot) Metrics(t int) []float32 {
+	n := s.layout.Extras.Metrics
+	return arena.View[float32](s.at(s.layout.metrics))[t*n:][:n]
+}
+
 // Task returns the index of the env's task.
 func (s Slot) Task() int { return int(s.Header().Task) }
 
@@ -146,7 +152,7 @@ func (s Slot) Stacked(field, t, k int) []byte {
 // Arrays returns the number of arrays that, with the header, make up a trajectory.
 func (s Slot) Arrays() int { return 1 + len(s.layout.frames) }
 
-// Array returns array i. Array 0 is the state, actions, log-probabilities, rewards, novelty, matches and flags.
+// Array returns array i. Array 0 is the state, actions, log-probabilities, rewards, novelty, matches, metrics and flags.
 // Array 1+f is all the frames of field f, each of frameBytes.
 func (s Slot) Array(i int) (bytes []byte, frameBytes int) {
 	if i == 0 {
@@ -222,6 +228,7 @@ func (s Slot) ClearStep(t int) {
 	clear(s.ContinuousAction(t))
 	s.LogProbs()[t] = 0
 	s.Rewards()[t] = 0
+	clear(s.Metrics(t))
 	if s.layout.Extras.Novelty {
 		s.Novelty()[t] = 0
 	}

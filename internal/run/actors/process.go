@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/signal"
-	"syscall"
 	"time"
 
 	"github.com/impala/impala/internal/proc/child"
@@ -30,36 +28,23 @@ func Main(ctx context.Context, fromParent io.Reader) error {
 	host.NameProcess("impala-actor")
 	// The learner wakes the actors at each update, and would otherwise lose its core to them.
 	host.UseBatchScheduling()
-	child.Adopt()
-	// Printing to a dead learner must not end the process before its envs are closed.
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 
 	var assigned assignment
 	if err := json.NewDecoder(fromParent).Decode(&assigned); err != nil {
 		return fmt.Errorf("%s is for `impala train` to start: %w", Command, err)
 	}
-	// A scheduler signals every process of a job, and the envs must be closed then too.
-	ctx, stop := signal.NotifyContext(ctx, child.StopSignals()...)
-	defer stop()
-	ctx, cancel := context.WithCancel(ctx)
-	go func() { // lives as long as the process
-		child.AwaitParent(fromParent)
-		cancel()
-	}()
-	defer context.AfterFunc(ctx, func() {
-		time.Sleep(closeGrace(assigned.Job.CloseTimeout)) // an env that hangs must not keep an orphan alive
-		fmt.Fprintf(os.Stderr, "up to %d envs were not closed in time; actors.close_timeout allows more\n", assigned.Envs.Count)
-		child.KillGroup()
-	})()
-
-	err := act(ctx, assigned)
-	if ctx.Err() != nil {
-		child.KillGroup()
-	}
-	child.EndOrphans()
+	err := ServeEnvs(ctx, fromParent, assigned.Job.CloseTimeout, assigned.Envs.Count, func(ctx context.Context) error { return act(ctx, assigned) })
 	if worker, ok := errors.AsType[*child.ExitError](err); ok && worker.Killed() {
 		fmt.Fprintln(os.Stderr, "error:", err)
 		os.Exit(child.KilledStatus) // so that it does not count as a crash
 	}
 	return err
+}
+
+// ServeEnvs is child.Serve for a process with up to so many envs open.
+func ServeEnvs(ctx context.Context, fromParent io.Reader, closeTimeout time.Duration, envs int, work func(context.Context) error) error {
+	late := func() {
+		fmt.Fprintf(os.Stderr, "up to %d envs were not closed in time; actors.close_timeout allows more\n", envs)
+	}
+	return child.Serve(ctx, fromParent, closeGrace(closeTimeout), late, work)
 }

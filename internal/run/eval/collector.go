@@ -2,9 +2,11 @@ package eval
 
 import (
 	"math/rand/v2"
+	"slices"
 
 	"github.com/impala/impala/actor"
 	"github.com/impala/impala/internal/rollout/trajectory"
+	"github.com/impala/impala/internal/run"
 )
 
 // collector keeps a fixed quota of episodes from each env. Taking the first to end, from whichever env, would
@@ -30,9 +32,9 @@ func (c *collector) keep(env int, e episode) {
 func (c *collector) collect(slots []int32) (more bool) {
 	for env, index := range slots {
 		slot := c.policy.Layout.Slot(c.pool, int(index))
-		running := slot.Episodes(func(e trajectory.Episode, _ int) {
+		running := slot.Episodes(func(e trajectory.Episode, _ int, metrics []float32) {
 			if c.env.Agents() == 0 {
-				c.keep(env, episode{total: e.Return, length: float64(e.Length)})
+				c.keep(env, episode{total: e.Return, length: float64(e.Length), metrics: slices.Clone(metrics)})
 			}
 		})
 		c.progress.addSlot(slot.Steps(), running.Length)
@@ -45,7 +47,7 @@ func (c *collector) Draw(game int, _ *rand.Rand) actor.Match {
 	if c.seats == 1 {
 		return actor.Match{Opponent: actor.NoOpponent}
 	}
-	number := c.begun[game]*Envs + c.first + game
+	number := c.begun[game]*run.EvaluationEnvs + c.first + game
 	c.begun[game]++
 	return actor.Match{Seat: number % c.seats}
 }
@@ -53,5 +55,9 @@ func (c *collector) Draw(game int, _ *rand.Rand) actor.Match {
 func (c *collector) Params(int) []float32 { return c.opponent }
 
 func (c *collector) Finished(game int, r actor.Result, _ trajectory.Slot) {
-	c.keep(game, episode{total: r.Return, length: r.Length, seat: r.Seat, points: r.Points(), unplayed: !r.Played})
+	var metrics []float32
+	for _, mean := range r.Metrics {
+		metrics = append(metrics, float32(mean.Value()))
+	}
+	c.keep(game, episode{total: r.Return, length: r.Length, metrics: metrics, seat: r.Seat, points: r.Points(), unplayed: !r.Played})
 }

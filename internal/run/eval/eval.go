@@ -19,6 +19,7 @@ import (
 	"github.com/impala/impala/internal/nn/network"
 	"github.com/impala/impala/internal/proc/guard"
 	"github.com/impala/impala/internal/run"
+	"github.com/impala/impala/internal/run/plan"
 	"github.com/impala/impala/internal/run/saved"
 	"github.com/impala/impala/internal/store/checkpoint"
 )
@@ -33,7 +34,11 @@ type Options struct {
 	CPUs      int      // 0 is all that are usable
 	Overrides []string // of the checkpoint's config
 
+	HeldOut bool // play in the env of the checkpoint's evaluation block
+
 	GIF, MP4 Recording
+
+	planned plan.Evaluation // by the run that is evaluated in training; otherwise zero
 }
 
 // DefaultEpisodes is how many an evaluation plays of each task, unless it is told.
@@ -50,7 +55,11 @@ func Evaluate(ctx context.Context, from saved.Choice, o Options) (Result, error)
 	if err != nil {
 		return Result{}, err
 	}
-	spec, err := saved.SpecOf(ctx, f, o.Overrides)
+	specOf := saved.SpecOf
+	if o.HeldOut {
+		specOf = saved.HeldOutSpecOf
+	}
+	spec, err := specOf(ctx, f, o.Overrides)
 	if err != nil {
 		return Result{}, err
 	}
@@ -76,10 +85,13 @@ func evaluate(ctx context.Context, spec *run.Spec, f *checkpoint.File, o Options
 	if err := p.seatOpponent(ctx, a, spec, o.Opponent); err != nil {
 		return Result{}, err
 	}
-	fitting, budget, err := p.fit(spec, cmp.Or(o.CPUs, spec.Host.CPUs))
-	if err != nil {
-		return Result{}, err
+	planned := o.planned
+	if planned.Vectors.Threads == 0 {
+		if planned, err = p.fit(spec, cmp.Or(o.CPUs, spec.Host.CPUs)); err != nil {
+			return Result{}, err
+		}
 	}
+	budget := planned.Budget
 	if o.MP4.Path != "" {
 		budget = withFFmpeg(budget)
 	}
@@ -108,7 +120,7 @@ func evaluate(ctx context.Context, spec *run.Spec, f *checkpoint.File, o Options
 	}
 	var played [][]episode
 	for _, task := range chosen {
-		episodes, err := p.inTask(task).playAll(ctx, each, fitting)
+		episodes, err := p.inTask(task).playAll(ctx, each, planned.Vectors)
 		if err != nil {
 			return Result{}, err
 		}
@@ -118,7 +130,7 @@ func evaluate(ctx context.Context, spec *run.Spec, f *checkpoint.File, o Options
 		}
 		played = append(played, episodes)
 	}
-	result := summarize(slices.Concat(played...))
+	result := summarize(slices.Concat(played...), spec.Env.Spec.Metrics)
 	result.GIF, result.MP4 = gif, mp4
 	result.addTasks(spec, chosen, played)
 	if o.Opponent != "" {

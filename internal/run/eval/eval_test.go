@@ -22,7 +22,7 @@ func TestTheIntervalHolds95PercentOfStudentsT(t *testing.T) {
 		for _, e := range episodes {
 			variance += (e.total - 1e6 - mean) * (e.total - 1e6 - mean) / float64(n-1)
 		}
-		e := summarize(episodes)
+		e := summarize(episodes, nil)
 
 		const pieces = 10_000
 		freedom, mass := float64(n-1), 0.0
@@ -48,7 +48,7 @@ func TestEvaluationDoesNotFavourShortEpisodes(t *testing.T) {
 	for more := true; more; {
 		more = c.collect([]int32{0, 1})
 	}
-	if got := fmt.Sprint(c.played); got != "[[{0 1 0 0 false} {0 1 0 0 false} {0 1 0 0 false}] [{0 4 0 0 false} {0 4 0 0 false}]]" {
+	if got := fmt.Sprint(c.played); got != "[[{0 1 [] 0 0 false} {0 1 [] 0 0 false} {0 1 [] 0 0 false}] [{0 4 [] 0 0 false} {0 4 [] 0 0 false}]]" {
 		t.Errorf("got %s", got)
 	}
 }

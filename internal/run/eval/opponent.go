@@ -45,7 +45,7 @@ func (p *player) seatOpponent(ctx context.Context, a *arena.Arena, spec *run.Spe
 		return fmt.Errorf("%s: %w", f.Path, err)
 	}
 	p.policy.Rival = arch
-	if layout := arch.Layout(unrollSteps); layout.State > p.policy.Layout.State { // Each reads as much of a state as it has.
+	if layout := arch.Layout(p.policy.Layout.T); layout.State > p.policy.Layout.State { // Each reads as much of a state as it has.
 		p.policy.Layout = layout.With(p.policy.Layout.Extras)
 	}
 	p.opponent, err = loadWeights(a, arch, func(converter *network.LayoutConverter, params device.Buffer) error {

@@ -11,16 +11,9 @@ import (
 	"github.com/impala/impala/internal/base/rng"
 	"github.com/impala/impala/internal/config"
 	"github.com/impala/impala/internal/rollout/cyclic"
-	"github.com/impala/impala/internal/rollout/trajectory"
 	"github.com/impala/impala/internal/run"
+	"github.com/impala/impala/internal/run/plan"
 )
-
-// Envs is the number of envs, or of games, in an evaluation: env i plays the episodes i, i+Envs and so on. It is
-// part of what a seed means, and so cannot follow the machine.
-const Envs = 128
-
-// unrollSteps is short, since the envs stop only at the end of a slot. It changes nothing else.
-const unrollSteps = 8
 
 // player plays whole episodes with fixed weights.
 type player struct {
@@ -36,10 +29,7 @@ type player struct {
 }
 
 func newPlayer(spec *run.Spec, weights run.LocalWeights, greedy bool) player {
-	policy := spec.Policy
-	policy.Layout = policy.Layout.WithUnroll(unrollSteps).With(trajectory.Extras{Novelty: policy.Layout.Extras.Novelty})
-	policy.Greedy = greedy
-	policy.Int8 = false // A score is that of the policy that was learned, and that an export has.
+	policy := spec.Policy.ForEvaluation(spec.Env, greedy)
 	return player{config: spec.Config, env: spec.Env, policy: policy, weights: weights, progress: &progress{}, seats: 1}
 }
 
@@ -55,12 +45,12 @@ func (p player) inTask(task int) player {
 func (p player) agents() int { return max(p.env.Agents(), 1) }
 
 // playAll cuts the envs into vectors, and plays one on each thread at a time.
-func (p player) playAll(ctx context.Context, total int, s size) ([]episode, error) {
+func (p player) playAll(ctx context.Context, total int, s plan.Vectors) ([]episode, error) {
 	episodes := make([]episode, total)
-	n := min(total, Envs)
-	vectors := min(n, arena.Align(arena.CeilDiv(n, s.envsEach), s.threads))
+	n := min(total, run.EvaluationEnvs)
+	vectors := min(n, arena.Align(arena.CeilDiv(n, s.EnvsEach), s.Threads))
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(s.threads)
+	group.SetLimit(s.Threads)
 	for v := 0; v < vectors && ctx.Err() == nil; v++ {
 		first, end := v*n/vectors, (v+1)*n/vectors
 		group.Go(func() error {

@@ -6,6 +6,7 @@ import (
 	"gonum.org/v1/gonum/mathext"
 
 	"github.com/impala/impala/internal/metrics"
+	"github.com/impala/impala/internal/rollout/trajectory"
 	"github.com/impala/impala/internal/run"
 	"github.com/impala/impala/internal/run/saved"
 )
@@ -13,13 +14,14 @@ import (
 // Result is the returns of an evaluation. In a game, an episode's are the mean over the agents that the policy has played.
 type Result struct {
 	saved.Origin
-	Episodes   int         `json:"episodes"`
-	ReturnMean float64     `json:"return_mean"`
-	Interval   *[2]float64 `json:"return_ci95"` // of the mean; one episode has none
-	LengthMean float64     `json:"length_mean"`
-	Returns    []float64   `json:"returns"` // one task after the other
-	GIF        *Video      `json:"gif,omitempty"`
-	MP4        *Video      `json:"mp4,omitempty"`
+	Episodes   int          `json:"episodes"`
+	ReturnMean float64      `json:"return_mean"`
+	Interval   *[2]float64  `json:"return_ci95"` // of the mean; one episode has none
+	LengthMean float64      `json:"length_mean"`
+	Returns    []float64    `json:"returns"` // one task after the other
+	Info       metrics.Info `json:"info,omitempty"`
+	GIF        *Video       `json:"gif,omitempty"`
+	MP4        *Video       `json:"mp4,omitempty"`
 	metrics.Suite
 
 	// Only an evaluation against an opponent has these.
@@ -45,23 +47,27 @@ type Seat struct {
 // episode is one that has been played, or a whole game.
 type episode struct {
 	total, length float64
+	metrics       []float32 // the env's
 	seat          int
 	points        float64 // against an opponent
 	unplayed      bool    // a side had no agent in the game, so it counts for nothing
 }
 
 // summarize gives the mean return its 95% confidence interval, from Student's t.
-func summarize(episodes []episode) Result {
+func summarize(episodes []episode, metricNames []string) Result {
 	r := Result{Episodes: len(episodes)}
 	var returnSum, lengthSum float64
+	means := make([]trajectory.MetricMean, len(metricNames))
 	for _, e := range episodes {
 		r.Returns = append(r.Returns, e.total)
 		returnSum += e.total
 		lengthSum += e.length
+		trajectory.AddMetrics(means, e.metrics)
 	}
 	n := float64(len(episodes))
 	r.ReturnMean = returnSum / n
 	r.LengthMean = lengthSum / n
+	r.Info = metrics.NewInfo(metricNames, means)
 	if n < 2 {
 		return r
 	}
@@ -85,10 +91,10 @@ func (r *Result) addTasks(spec *run.Spec, chosen []int, played [][]episode) {
 	var tasks []metrics.Task
 	var lines []metrics.TaskLine
 	for i, task := range chosen {
-		own := summarize(played[i])
+		own := summarize(played[i], spec.Env.Spec.Metrics)
 		steps := int64(math.Round(own.LengthMean * float64(own.Episodes)))
 		tasks = append(tasks, reported[task])
-		lines = append(lines, metrics.TaskLine{ReturnMean: &own.ReturnMean, LengthMean: &own.LengthMean, Episodes: int64(own.Episodes), Steps: steps})
+		lines = append(lines, metrics.TaskLine{ReturnMean: &own.ReturnMean, LengthMean: &own.LengthMean, Episodes: int64(own.Episodes), Steps: steps, Info: own.Info})
 	}
 	r.Suite = metrics.NewSuite(tasks, lines)
 }

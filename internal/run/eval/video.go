@@ -14,6 +14,7 @@ import (
 	"github.com/impala/impala/internal/envkit/video"
 	"github.com/impala/impala/internal/proc/guard"
 	"github.com/impala/impala/internal/run"
+	"github.com/impala/impala/internal/run/plan"
 )
 
 // Recording asks for a video.
@@ -51,7 +52,7 @@ func (p player) recordGIF(ctx context.Context, tasks []int, r Recording) (*Video
 func (p player) recordMP4(ctx context.Context, spec *run.Spec, tasks []int, r Recording) (*Video, error) {
 	ctx, killFFmpeg := context.WithCancel(ctx)
 	defer killFFmpeg()
-	b := p.budget(spec, size{threads: 1, envsEach: 1})
+	b := p.budget(spec, plan.Vectors{Threads: 1, EnvsEach: 1})
 	result, err := p.record(ctx, tasks, r, "--mp4", func(file *os.File) video.Encoder {
 		return video.NewMP4(ctx, file.Name(), b.Limit.Bytes-b.Planned.Total())
 	})

@@ -32,7 +32,7 @@ func economize(spec *run.Spec, values config.Values) *run.Spec {
 	if !ok {
 		return spec
 	}
-	smaller, err := run.Resolve(c, spec.Env.Tasks, spec.Host)
+	smaller, err := spec.Variant(c, spec.Host)
 	if err != nil {
 		return spec
 	}

@@ -132,6 +132,7 @@ func (p *Plan) Warnings() (warnings []string) {
 	case p.HostBytes > here.Usable():
 		warnings = append(warnings, fmt.Sprintf("it leaves only %s of the machine's memory to the system and to other programs", arena.Size(here.Bytes-p.HostBytes)))
 	}
+	warnings = append(warnings, p.spec.Config.Warnings()...)
 	envs := p.spec.Actors.Envs()
 	if p.spec.Schedule.AssignsEnvs() {
 		envs = p.spec.Config.Learner.Batch

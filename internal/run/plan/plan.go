@@ -42,9 +42,10 @@ type Plan struct {
 	HeapBytes      int `json:"-"`
 	ActorHeapBytes int `json:"-"`
 
-	spec     *run.Spec
-	actors   int   // processes
-	buildErr error // of a part that cannot be built, whatever the limit
+	spec       *run.Spec
+	evaluation Evaluation
+	actors     int   // processes
+	buildErr   error // of a part that cannot be built, whatever the limit
 }
 
 // New returns the plan of a spec, which may be a learner's or a node's.
@@ -80,6 +81,7 @@ func dryRun(spec *run.Spec) *Plan {
 	}
 	if spec.Host.Rank == 0 {
 		p.addOtherLearners()
+		p.addEvaluation()
 	}
 	p.addProgram()
 	return p

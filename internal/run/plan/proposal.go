@@ -89,7 +89,7 @@ func (v variant) reduce(r reduction) (variant, bool) {
 	if err != nil {
 		return v, false
 	}
-	reduced, err := run.Resolve(c, spec.Env.Tasks, spec.Host)
+	reduced, err := spec.Variant(c, spec.Host)
 	if err != nil {
 		return v, false
 	}

@@ -197,7 +197,11 @@ func (p *Plan) addProgram() {
 		program.Bytes += networkBytes
 	}
 	p.add(program)
-	whileProbing := arena.Sum(min(p.spec.Env.Spec.ProbeBytes, arena.Huge), ownerRuntimeBytes, programBytes)
+	probe := p.spec.Env.Spec.ProbeBytes
+	if e := p.spec.Evaluation; e != nil {
+		probe = max(probe, e.Env.Spec.ProbeBytes)
+	}
+	whileProbing := arena.Sum(min(probe, arena.Huge), ownerRuntimeBytes, programBytes)
 	p.add(Item{Role: Workers, Label: "the probe, at the start", Bytes: whileProbing - p.HostBytes, Estimate: true, Settings: Settings{"env"}})
 }
 

@@ -19,6 +19,7 @@ func Describe(arch *network.Architecture, layout *trajectory.Layout) *pb.Describ
 		Novelty:   layout.Extras.Novelty,
 		Tasks:     uint32(layout.Extras.Tasks),
 		Opponents: uint32(layout.Extras.Opponents),
+		Metrics:   uint32(layout.Extras.Metrics),
 		Action:    &pb.ActionSpace{Choices: uint32s(action.Choices), Mask: action.Mask, Low: action.Low, High: action.High},
 	}
 	for _, f := range layout.Fields {
@@ -40,6 +41,7 @@ func Matches(learner *pb.DescribeResponse, arch *network.Architecture, layout *t
 		Novelty:     learner.GetNovelty(),
 		Tasks:       learner.GetTasks(),
 		Opponents:   learner.GetOpponents(),
+		Metrics:     learner.GetMetrics(),
 		Action:      learner.GetAction(),
 		Observation: learner.GetObservation(),
 		Tensors:     learner.GetTensors(),

@@ -66,11 +66,33 @@ func ConfigOf(f *checkpoint.File, overrides ...string) (*config.Config, error) {
 
 // SpecOf returns the spec under which to act with a checkpoint: that of its own config, with some overrides.
 func SpecOf(ctx context.Context, f *checkpoint.File, overrides []string) (*run.Spec, error) {
-	// Nothing is learned, so the number of envs need not suit the batch.
-	c, err := ConfigOf(f, append([]string{"learner.schedule=async", "learner.lag=0", "learner.count=1", "actors.inference=local"}, overrides...)...)
+	c, err := ConfigOf(f, append(config.PlayingOverrides(), overrides...)...)
 	if err != nil {
 		return nil, err
 	}
+	return probeFor(ctx, f, c)
+}
+
+// HeldOutSpecOf is SpecOf in the env of the checkpoint's evaluation block, to which the overrides apply.
+func HeldOutSpecOf(ctx context.Context, f *checkpoint.File, overrides []string) (*run.Spec, error) {
+	trained, err := ConfigOf(f)
+	if err != nil {
+		return nil, err
+	}
+	if len(trained.Evaluation.Env) == 0 {
+		return nil, trained.Problem("evaluation.env", "the run has none, so leave out --held-out, and change the env with --set")
+	}
+	c, err := trained.Evaluated()
+	if err == nil {
+		c, err = c.With(overrides)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return probeFor(ctx, f, c)
+}
+
+func probeFor(ctx context.Context, f *checkpoint.File, c *config.Config) (*run.Spec, error) {
 	spec, err := run.ProbeEnv(ctx, c, run.LocalHost())
 	if err != nil {
 		return nil, err

@@ -3,7 +3,6 @@ package train
 import (
 	"errors"
 	"io/fs"
-	"reflect"
 	"time"
 
 	"github.com/impala/impala/internal/metrics"
@@ -14,6 +13,7 @@ import (
 // best is what a session knows of checkpoints/best.safetensors.
 type best struct {
 	score    metrics.Score
+	steps    int64         // of the one that an earlier start has left
 	runAge   time.Duration // when it was saved
 	savedAt  time.Time
 	saveTook time.Duration
@@ -48,7 +48,7 @@ func (b *best) saveIfBetter(store checkpoint.Store, s snapshot) error {
 
 // saveBestIfDue follows each update, and allocates only if it saves.
 func (s *session) saveBestIfDue() error {
-	if !s.best.due(s.recorder.Score(), time.Now()) {
+	if s.spec.Config.Evaluation.ChoosesBest() || !s.best.due(s.recorder.Score(), time.Now()) {
 		return nil
 	}
 	now, err := s.snapshot()
@@ -86,10 +86,13 @@ func (s *session) restoreBest() ([]checkpoint.Damage, error) {
 	if err != nil {
 		return nil, err
 	}
-	if s.savedSteps == noCheckpoint && !reflect.DeepEqual(trained.Env, s.spec.Config.Env) {
-		return unusable(errors.New("the run starts afresh, with other settings of the env")), nil
+	switch c := s.spec.Config; {
+	case !trained.Env.PlaysAs(c.Env):
+		return unusable(errors.New("it was trained with other settings of the env")), nil
+	case c.Evaluation.ChoosesBest() && (s.savedSteps == noCheckpoint || !c.RanksAs(trained)):
+		return unusable(errors.New("it was not chosen by this run's evaluations, as evaluation.best now asks")), nil
 	}
 	counters, err := saved.CountersOf(f)
-	s.best.score = counters.Score()
+	s.best.score, s.best.steps = counters.Score(), counters.Steps
 	return nil, err
 }

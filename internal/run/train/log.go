@@ -35,6 +35,9 @@ func (s *session) logStart() {
 	c := s.spec.Config
 	s.log.Info("training", "folder", s.folder.Dir, "env", c.Env.Kind, "torso", c.Model.Torso, "parameters", s.plan.Parameters)
 	s.logResources()
+	for _, warning := range c.Warnings() {
+		s.log.Warn(warning)
+	}
 	for _, choice := range c.Choices() {
 		var settings []any
 		for _, key := range choice.Values.Keys() {

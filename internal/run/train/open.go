@@ -48,8 +48,11 @@ func (s *session) secret() (join.Secret, error) {
 }
 
 func (s *session) beginFolder(unusable []checkpoint.Damage) error {
-	s.folder.HasTasks = s.spec.Config.Model.Tasks > 0
+	s.folder.Columns = s.recorder.EpisodeColumns()
 	if err := s.folder.Begin(s.storedConfig(), s.savedSteps, unusable); err != nil {
+		return err
+	}
+	if err := s.restoreEvaluations(); err != nil {
 		return err
 	}
 	if s.spec.Config.Cluster.Listens() {
@@ -69,6 +72,6 @@ func (s *session) beginFolder(unusable []checkpoint.Damage) error {
 	for name, lines := range s.folder.Damaged {
 		s.log.Warn("some lines are damaged, and are passed over", "file", name, "lines", lines)
 	}
-	s.recorder.Attach(s.folder.Metrics, s.folder.Episodes)
+	s.recorder.Attach(s.folder.Metrics, s.folder.Episodes, s.folder.Columns)
 	return nil
 }

@@ -7,7 +7,6 @@ import (
 	"github.com/hashicorp/go-hclog"
 
 	"github.com/impala/impala/internal/config"
-	"github.com/impala/impala/internal/metrics"
 	"github.com/impala/impala/internal/run"
 	"github.com/impala/impala/internal/run/saved"
 	"github.com/impala/impala/internal/store/checkpoint"
@@ -31,22 +30,8 @@ func (s *session) restore() ([]checkpoint.Damage, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := s.spec.Config
 	s.Learner.Progress = counters.Progress
-	s.recorder = metrics.NewRecorder(counters.Progress, counters.History, metrics.Run{
-		Envs:       s.spec.Actors.Envs() * c.Learner.Count,
-		Learners:   c.Learner.Count,
-		FrameSkip:  s.spec.Env.Spec.FrameSkip,
-		PPO:        c.Algorithm.Kind == config.PPO,
-		PopArt:     c.Algorithm.NormalizeReturns,
-		Episodic:   c.Exploration.Episodic > 0,
-		Lifetime:   c.Exploration.Lifetime > 0,
-		ModelLoss:  s.spec.Policy.Architecture.HasModelLoss(),
-		TakesTurns: s.spec.Schedule.TakesTurns(),
-		Tasks:      s.spec.ReportedTasks(),
-		Agents:     s.spec.Env.Agents(),
-		Opponents:  c.SelfPlay.Pool,
-	})
+	s.recorder = s.newRecorder(counters)
 	unusableBest, err := s.restoreBest()
 	return append(damaged, unusableBest...), err
 }
@@ -82,7 +67,8 @@ func (s *session) resume(f *checkpoint.File) (saved.Counters, error) {
 		return counters, err
 	}
 	s.log.Info("resuming", "checkpoint", f.Path)
-	s.savedSteps = counters.Steps
+	s.savedSteps, s.savedPath = counters.Steps, f.Path
+	counters.History = s.resumedHistory(counters, trained)
 	return counters, errors.Join(s.loadModel(f), saved.Load(f, s.Converter, moments), s.loadOpponents(f))
 }
 

@@ -60,9 +60,22 @@ func (s *session) save() error {
 	if err != nil {
 		return err
 	}
-	s.savedSteps = now.counters.Steps
+	s.savedSteps, s.savedPath = now.counters.Steps, path
 	s.log.Info("saved", "checkpoint", path)
+	if s.spec.Config.Evaluation.ChoosesBest() {
+		return nil
+	}
 	return s.best.saveIfBetter(s.store(), now)
+}
+
+// saveIfDue follows each update, and allocates only if it saves.
+func (s *session) saveIfDue(saves *cadence) error {
+	steps := s.Learner.Progress.Steps
+	if !saves.due(steps) {
+		return s.saveBestIfDue()
+	}
+	defer saves.done(steps)
+	return errors.Join(s.save(), s.Ring.Audit())
 }
 
 // rescue moves the session to a new folder if its own has been lost, so that what it has learned is saved somewhere.

@@ -28,8 +28,10 @@ type session struct {
 	helpers            sync.WaitGroup // They end with the run's context.
 	bytesToSynchronize atomic.Int64   // that the other learners were sent before the first update
 
-	savedSteps int64 // of the newest checkpoint, or noCheckpoint
-	best       best
+	savedSteps  int64  // of the newest checkpoint, or noCheckpoint
+	savedPath   string // of that
+	best        best
+	evaluations evaluations
 }
 
 const noCheckpoint = -1
@@ -41,28 +43,20 @@ var errTimeUp = fmt.Errorf("%w: the duration has run out", group.ErrFinished)
 const signalWait = time.Second
 
 // learn is the learner's loop. With an error, the status is Failed.
-func (s *session) learn(reporter *reporter) (metrics.Status, error) {
+func (s *session) learn(ctx context.Context, reporter *reporter) (metrics.Status, error) {
 	afterUpdate := s.afterUpdate
 	saves := newCadence(s.spec.Config.Checkpoint.Every, s.Learner.Progress.Steps)
 	for {
+		if err := s.evaluateIfDue(ctx); err != nil {
+			return metrics.Failed, err
+		}
 		if err := s.Learner.Learn(s.Ring, &s.member, afterUpdate); err != nil {
 			return metrics.Failed, err
 		}
 		if status := s.reasonToStop(); status != "" {
 			return status, nil
 		}
-		steps := s.Learner.Progress.Steps
-		if err := reporter.recordIfDue(steps); err != nil {
-			return metrics.Failed, err
-		}
-		var err error
-		if saves.due(steps) {
-			err = errors.Join(s.save(), s.Ring.Audit())
-			saves.done(steps)
-		} else {
-			err = s.saveBestIfDue()
-		}
-		if err != nil {
+		if err := errors.Join(reporter.recordIfDue(s.Learner.Progress.Steps), s.saveIfDue(&saves)); err != nil {
 			return metrics.Failed, err
 		}
 	}
@@ -120,7 +114,7 @@ func (s *session) run(outer context.Context) (metrics.Summary, error) {
 	stopActors, cause := s.start(ctx, stop)
 	if cause == nil {
 		defer stopActors()
-		status, cause = s.learn(reporter)
+		status, cause = s.learn(learning, reporter)
 	}
 	if wasStopped(cause) {
 		status, cause = whyStopped(learning, outer)
@@ -144,6 +138,13 @@ func (s *session) run(outer context.Context) (metrics.Summary, error) {
 	stop(cmp.Or(shutdownErr, group.ErrFinished))
 	reporting.Wait()
 	reporter.measureHost(ctx)
+	s.recorder.Stop()
+	if cause == nil && shutdownErr == nil {
+		shutdownErr = s.evaluateLast(outer)
+		if s.lacksEvaluation() && outer.Err() != nil { // A resume will make up for it.
+			status, cause = metrics.Interrupted, context.Cause(outer)
+		}
+	}
 	line, recordErr := reporter.record(true)
 	finished := shutdownErr == nil && (status == metrics.Done || status == metrics.Target)
 	if finished {

@@ -28,7 +28,7 @@ func TestAWholeRoundOfPPOAllocatesNothing(t *testing.T) {
 	testkit.Must(t, errors.Join(c.Device.Open(), c.Converter.Initialize(c.Learner.Params(), 1), c.Learner.Publish(weights)))
 	defer c.Device.Close()
 	recorder := metrics.NewRecorder(c.Learner.Progress, metrics.History{}, metrics.Run{PPO: true, Episodic: true, Lifetime: true})
-	recorder.Attach(io.Discard, io.Discard)
+	recorder.Attach(io.Discard, io.Discard, recorder.EpisodeColumns())
 
 	envRange := run.EnvRange{Count: spec.Actors.EnvsEach, Seed: 1}
 	env, err := spec.Env.Open(t.Context(), spec.Config.Env.Tasks(), envRange)

@@ -6,6 +6,7 @@
 package train
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -29,6 +30,8 @@ type Options struct {
 	Begin func(metrics.Outline)
 	// Watch gets the metrics a few times a second, and each line of metrics.jsonl as it is recorded.
 	Watch func(line metrics.Line, recorded bool)
+	// Evaluated, if not nil, gets each line of evaluations.jsonl as it is recorded.
+	Evaluated func(Evaluation)
 	// Observe, if not nil, sees each update on the learner's goroutine.
 	Observe func(*learner.Update)
 }
@@ -85,6 +88,7 @@ func Train(ctx context.Context, spec *run.Spec, o Options) (result Result, err e
 		savedSteps:    noCheckpoint,
 	}
 	defer func() {
+		s.endEvaluation()
 		err = errors.Join(err, s.close(), a.Close(), folder.Close())
 		if s.folder != folder { // which was lost
 			err = errors.Join(err, s.folder.Close())
@@ -106,7 +110,7 @@ func (s *session) train(ctx context.Context) (Result, error) {
 		return Result{}, err
 	}
 	if status := s.reasonToStop(); status != "" {
-		return s.confirmFinished(status)
+		return s.confirmFinished(ctx, status)
 	}
 	if err := s.open(unusable); err != nil {
 		return Result{}, err
@@ -121,10 +125,18 @@ func (s *session) train(ctx context.Context) (Result, error) {
 
 // confirmFinished completes the folder of a run that has nothing left to learn, at least until its pause. It may have been killed just
 // after its last save.
-func (s *session) confirmFinished(status metrics.Status) (Result, error) {
+func (s *session) confirmFinished(ctx context.Context, status metrics.Status) (Result, error) {
+	if err := s.restoreEvaluations(); err != nil {
+		return Result{}, err
+	}
+	s.recorder.Stop()
+	isComplete := s.folder.HasSummary() && !s.lacksEvaluation()
+	if err := cmp.Or(s.evaluateLast(ctx), context.Cause(ctx)); err != nil {
+		return Result{}, err
+	}
 	summary := metrics.Summary{Line: s.recorder.Peek(), Status: status}
 	var err error
-	if !s.folder.HasSummary() {
+	if !isComplete {
 		err = s.folder.WriteSummary(summary)
 	}
 	if status == metrics.Paused {

@@ -25,16 +25,17 @@ import (
 )
 
 const (
-	configFile     = "config.hcl"
-	configJSONFile = "config.json"
-	metricsFile    = "metrics.jsonl"
-	episodesFile   = "episodes.csv"
-	summaryFile    = "summary.json"
-	joinFile       = "join.json"
-	secretFile     = "secret.pem"
-	lockFile       = ".lock"
-	checkpointsDir = "checkpoints"
-	asideDir       = "set-aside"
+	configFile      = "config.hcl"
+	configJSONFile  = "config.json"
+	metricsFile     = "metrics.jsonl"
+	episodesFile    = "episodes.csv"
+	evaluationsFile = "evaluations.jsonl"
+	summaryFile     = "summary.json"
+	joinFile        = "join.json"
+	secretFile      = "secret.pem"
+	lockFile        = ".lock"
+	checkpointsDir  = "checkpoints"
+	asideDir        = "set-aside"
 )
 
 // These are the reasons for which a folder is refused.
@@ -48,8 +49,8 @@ var ErrLost = errors.New("has been deleted or renamed during the run, or its " +
 
 // Folder is a run's folder, locked for this process.
 type Folder struct {
-	// HasTasks, which is set before Begin, gives episodes.csv a column for them.
-	HasTasks bool
+	// Columns are those of episodes.csv: before Begin, the ones that the run needs, and then all that the file has.
+	Columns []string
 
 	Dir string
 	// Metrics, Episodes and Events are open for appending, after Begin.
@@ -94,7 +95,7 @@ func Open(dir string, resume bool) (*Folder, error) {
 	case !locked:
 		return nil, fmt.Errorf("%s %w", dir, ErrInUse)
 	}
-	for _, name := range []string{checkpointsDir, metricsFile, episodesFile, summaryFile, configFile} {
+	for _, name := range []string{checkpointsDir, metricsFile, episodesFile, evaluationsFile, summaryFile, configFile} {
 		if !resume && exists(f.path(name)) {
 			return nil, errors.Join(fmt.Errorf("%s is there, so %s %w", f.path(name), dir, ErrHoldsRun), f.Close())
 		}
@@ -168,9 +169,10 @@ func (f *Folder) Begin(config Config, step int64, damaged []checkpoint.Damage) (
 	if err := f.beginEvents(step); err != nil {
 		return fmt.Errorf("write the events for TensorBoard: %w", err)
 	}
-	episodes := episodesHistory
-	episodes.header = metrics.EpisodesHeader(f.HasTasks)
-	return errors.Join(f.rewind(metricsHistory, f.Metrics, step), f.rewind(episodes, f.Episodes, step))
+	if err := errors.Join(f.rewind(metricsHistory, f.Metrics, step), f.rewind(episodesHistory, f.Episodes, step)); err != nil {
+		return err
+	}
+	return f.completeHeader()
 }
 
 // WriteSummary writes summary.json.

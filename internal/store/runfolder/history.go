@@ -23,7 +23,7 @@ const maxLineBytes = 1 << 20
 
 // history is a file with a line for each record, in the order of their steps. Others may have saved it again or damaged it.
 type history struct {
-	name, header string
+	name string
 	// stepOf is not given the line's end. The header's step is −1.
 	stepOf func(line []byte) (step int64, whole bool)
 }
@@ -142,8 +142,9 @@ func (f *Folder) rewind(h history, file *os.File, step int64) error {
 	}
 	last := []byte{'\n'}
 	if kept.end == 0 {
-		_, err = file.WriteString(h.header)
-	} else if _, err = file.ReadAt(last, kept.end-1); last[0] != '\n' { // An editor may leave out the last line's end.
+		return nil
+	}
+	if _, err = file.ReadAt(last, kept.end-1); last[0] != '\n' { // An editor may leave out the last line's end.
 		_, err = file.WriteString("\n")
 	}
 	return err

@@ -1,0 +1,37 @@
+package config
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/impala/impala/internal/config/hclbind"
+)
+
+// dropStaleTarget takes back the file's target_return if overrides have put another env in the place of the file's. The
+// label and the settings with the tag identity:"true" say which env it is.
+func (c *Config) dropStaleTarget() {
+	if c.TargetReturn == nil || c.origin.stored || len(c.origin.overrides) == 0 || strings.HasPrefix(c.places["target_return"], "--set") {
+		return
+	}
+	file := defaults()
+	file.schema().Decode(c.origin.source, nil) // It may be whole only with the overrides.
+	if file.Env.Kind == "" {
+		return
+	}
+	if file.Env.Kind == c.Env.Kind && slices.EqualFunc(file.Env.block().List(), c.Env.block().List(), func(was, is hclbind.Setting) bool {
+		return was.Tag.Get("identity") == "" || was.Value.IsZero() || was.Equal(is)
+	}) {
+		return
+	}
+	c.staleTarget, c.TargetReturn = c.TargetReturn, nil
+}
+
+// Warnings returns what the user may not expect of the config as it has been loaded.
+func (c *Config) Warnings() []string {
+	if c.staleTarget == nil {
+		return nil
+	}
+	return []string{fmt.Sprintf("the config's target_return of %v is for the env that --set has replaced, so it does not apply; "+
+		"--set target_return=VALUE gives this env one", *c.staleTarget)}
+}
