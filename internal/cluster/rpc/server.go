@@ -77,7 +77,8 @@ func NewServer(l Limits, secret join.Secret, log hclog.Logger) *Server {
 		grpc.MaxRecvMsgSize(wire.MessageBytes), grpc.MaxHeaderListSize(8<<10), grpc.MaxConcurrentStreams(streamsEach),
 		grpc.StaticStreamWindowSize(int32(l.Window)), grpc.StaticConnWindowSize(int32(l.Window)),
 		grpc.ConnectionTimeout(l.Timeout), grpc.WaitForHandlers(true),
-		grpc.KeepaliveParams(keepalive.ServerParameters{MaxConnectionIdle: l.Timeout, Time: l.Timeout / 2, Timeout: l.Timeout / 2}),
+		// There is no MaxConnectionIdle: once that has passed, gRPC pings no more, and yet takes a call that is on its way.
+		grpc.KeepaliveParams(keepalive.ServerParameters{Time: l.Timeout / 2, Timeout: l.Timeout / 2}),
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: time.Second, PermitWithoutStream: true}),
 	)
 	grpc_health_v1.RegisterHealthServer(s.grpc, s.health)
