@@ -78,7 +78,7 @@ type probedVariant struct {
 }
 
 func (d divider) resolve(v probedVariant, cpus int) (*run.Spec, error) {
-	return run.Resolve(v.Config, v.probe.Env.Tasks, d.hostOfOne(max(cpus, v.leastCPUs)))
+	return v.probe.Variant(v.Config, d.hostOfOne(max(cpus, v.leastCPUs)))
 }
 
 func (d divider) probe(ctx context.Context, variants []Variant) (all []probedVariant, _ error) {
@@ -101,7 +101,8 @@ func (d divider) probeOne(ctx context.Context, variant Variant) (v probedVariant
 	if err != nil {
 		return v, err
 	}
-	env = fmt.Sprint(env, c.Actors.Envs, c.Defaults) // A probe follows these too.
+	e := c.Evaluation
+	env += fmt.Sprintf("%#v", []any{c.Actors.Envs, c.Defaults, e.IsOn(), e.Env, e.Opponent, e.Best}) // A probe follows these too.
 	if d.probes[env] == nil {
 		if d.probes[env], err = run.ProbeEnv(ctx, c, d.hostOfOne(1)); err != nil {
 			return v, err
@@ -123,7 +124,7 @@ func (d divider) probeOne(ctx context.Context, variant Variant) (v probedVariant
 // busyCPUs returns how many a run keeps busy. On one or two, the actors and the learner share them as they do on a
 // small machine: whichever is behind takes the time that the other leaves.
 func busyCPUs(s *run.Spec) int {
-	acting, learning := s.Config.Actors.Count, s.Config.LocalLearners()
+	acting, learning := max(s.Config.Actors.Count, s.Config.Evaluation.Threads), s.Config.LocalLearners()
 	if !s.Learner.Device.OnGPU {
 		learning *= s.Learner.Device.Threads
 	}

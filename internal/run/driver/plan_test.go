@@ -9,6 +9,8 @@ import (
 	"testing"
 
 	"github.com/impala/impala/cuda"
+	"github.com/impala/impala/internal/run"
+	"github.com/impala/impala/internal/run/plan"
 	"github.com/impala/impala/internal/run/runtest"
 	"github.com/impala/impala/internal/testkit"
 )
@@ -53,6 +55,18 @@ func TestAPopulationHasTheHostAloneAndIsPlannedWithItsMembers(t *testing.T) {
 	p := planOf(t, o, Variant{Config: members.Config, Runs: 3, DrivesMembers: true})
 	if p.AtOnce != 1 || p.shares[0].CPUs != 8 || p.HostBytes != inner.HostBytes+p.DriverBytes {
 		t.Errorf("the plan is %+v, and that of one population %+v", p, inner)
+	}
+}
+
+func TestAVariantHasThePlanThatItWouldHaveAlone(t *testing.T) {
+	evaluated := func() Variant { return catch(t, 1, "evaluation.episodes=8") }
+	spec, err := run.ProbeEnv(t.Context(), evaluated().Config, runtest.Host(1))
+	testkit.Must(t, err)
+	alone, err := plan.New(spec)
+	testkit.Must(t, err)
+	p := planOf(t, Options{Host: runtest.Host(1)}, catch(t, 1), evaluated())
+	if without, with := p.shares[0].planBytes, p.shares[1].planBytes; with != alone.HostBytes || with <= without {
+		t.Errorf("with an evaluation it takes %d bytes, without one %d, and alone %d", with, without, alone.HostBytes)
 	}
 }
 

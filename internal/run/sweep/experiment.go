@@ -55,7 +55,8 @@ func (e Experiment) pointAt(keys, values []string) (point, error) {
 // operationalKeys start the keys that say how runs are looked after, and not what they learn. A resume may change them.
 var operationalKeys = []string{
 	seedKey, "memory.", "metrics.", "checkpoint.", "cluster.listen", "cluster.advertise", "cluster.secret", "cluster.timeout", "cluster.join_timeout",
-	"actors.max_restarts", "actors.timeout", "actors.close_timeout", "learner.device", "learner.timeout", "learner.threads", "learner.microbatch", "env.python",
+	"actors.max_restarts", "actors.timeout", "actors.close_timeout", "learner.device", "learner.timeout", "learner.threads", "learner.microbatch",
+	"evaluation.threads", "evaluation.timeout", "env.python",
 }
 
 // changes says how a config differs from an earlier one in what its runs learn.
