@@ -82,9 +82,19 @@ class Run:
         )
         return json_of("eval", str(self.folder), *options)
 
-    def export(self, out: StrPath, *, best: bool = False, set: Settings | None = None) -> None:
-        """Writes the policy into a folder, as ONNX with a policy.py that needs no impala."""
-        options = flags(out=expand_home(out), best=best, set=assignments(set))
+    def export(
+        self,
+        out: StrPath,
+        *,
+        best: bool = False,
+        episodes: int | None = None,
+        set: Settings | None = None,
+    ) -> None:
+        """Writes the policy into a folder, as ONNX with a policy.py that needs no impala.
+
+        It warns if the greedy and the sampled policy score far apart. episodes=0 skips that.
+        """
+        options = flags(out=expand_home(out), best=best, episodes=episodes, set=assignments(set))
         call("export", str(self.folder), *options)
 
     def policy(
@@ -104,7 +114,7 @@ class Run:
         """
         _policy.require_packages()
         with TemporaryDirectory(prefix="impala-policy-") as folder:
-            self.export(folder, best=best, set=set)
+            self.export(folder, best=best, episodes=None if greedy else 0, set=set)
             return _policy.load(Path(folder), greedy=greedy, seed=seed, task=task, agent=agent)
 
 

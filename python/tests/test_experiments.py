@@ -43,6 +43,16 @@ class Experiments(InEmptyFolder):
             metrics = {row["metric"] for row in csv.DictReader(table)}
         self.assertEqual(metrics, {"return_mean", "entropy"})
 
+    def test_a_populations_metrics_name_their_member(self) -> None:
+        lines: list[Any] = []
+        settings = {**SHORT, "population": {"size": 2, "every": 1600}}
+        run = impala.train("cartpole.hcl", set=settings, on_metrics=lines.append)
+        for member in (0, 1):
+            stored = impala.Run(run.folder / f"member-{member}").metrics
+            streamed = [line for line in lines if line["member"] == member]
+            self.assertEqual(streamed[-1], {"member": member, **stored[-1]})
+        self.assertIn(f"member-{run.summary['best_member']}", run.evaluate(1)["checkpoint"])
+
     def test_values_that_the_binary_would_split_wrongly_are_refused(self) -> None:
         for values, message in (("relu", "a list"), (['a","b'], "a quote"), (["a\\"], "backslash")):
             with self.assertRaisesRegex(impala.UsageError, message):

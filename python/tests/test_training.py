@@ -22,18 +22,22 @@ import impala
 class Training(InEmptyFolder):
     def test_callbacks_get_what_the_folder_holds_in_the_calling_thread(self) -> None:
         metrics: list[Any] = []
+        evaluations: list[Any] = []
         started: list[Any] = []
         run = impala.train(
             "cartpole.hcl",
-            set={**SHORT, "metrics.every": 640},
+            set={**SHORT, "metrics.every": 640, "evaluation": {"every": 1600, "episodes": 3}},
             on_start=lambda run: started.append((run.config["steps"], threading.current_thread())),
             on_metrics=metrics.append,
+            on_evaluation=evaluations.append,
         )
         self.assertEqual(run.folder.parent, self.folder / "runs")
         self.assertEqual(started, [(3200, threading.current_thread())])
         self.assertEqual((run.summary["status"], run.summary["steps"]), ("done", 3200))
         self.assertGreaterEqual(len(metrics), 5)
         self.assertEqual(metrics, run.metrics)
+        self.assertEqual(len(evaluations[-1]["returns"]), 3)
+        self.assertEqual(evaluations, run.evaluations)
 
     def test_a_slow_callback_holds_up_nothing_and_misses_nothing(self) -> None:
         def wait_for_the_end(run: impala.Run) -> None:
