@@ -148,6 +148,8 @@ def work(request: dict[str, Any], calls: int, closers: ExitStack) -> None:
     first.first_fields()
     for each in other_seeds:
         envs += open_envs(opener, each, own_generators)
+    if other_seeds:
+        release_free_memory()  # as the probe has, before it was measured
     if any(env.description != first.description for env in envs):
         raise MismatchError("its instances have different spaces")
     recorder = record(first) if request["record"] else None

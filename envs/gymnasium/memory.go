@@ -4,6 +4,8 @@ import (
 	"context"
 	"time"
 
+	"github.com/prometheus/procfs"
+
 	"github.com/impala/impala/internal/base/arena"
 	"github.com/impala/impala/internal/proc/host"
 )
@@ -25,14 +27,19 @@ type footprint struct {
 	own       int // which no other worker can share
 	keeper    int // a part of that
 	libraries int
+	mapped    int // how many files its processes map
 	released  int // the most that one of its processes has given back since its peak
 	resident  int // summed over its processes
 }
 
 func readFootprint(tree *host.ProcessTree, files *host.MemoryFiles) (f footprint) {
 	processes := tree.Snapshot()
-	libraries := map[string]int{} // by the program
+	libraries := map[string]int{}  // by the program
+	mapped := map[[2]uint64]bool{} // by the device and the inode
 	for i, p := range processes {
+		for _, m := range readMappings(p.PID) {
+			mapped[[2]uint64{m.Dev, m.Inode}] = true
+		}
 		pss := host.ReadPSS(p.PID)
 		f.own += pss.Private + pss.Shared
 		f.released = max(f.released, p.Released)
@@ -44,6 +51,7 @@ func readFootprint(tree *host.ProcessTree, files *host.MemoryFiles) (f footprint
 		}
 		processes[i].Branch = processes[0].PID
 	}
+	f.mapped = len(mapped)
 	for _, bytes := range libraries {
 		f.libraries += bytes
 	}
@@ -51,6 +59,27 @@ func readFootprint(tree *host.ProcessTree, files *host.MemoryFiles) (f footprint
 		f.own += bytes
 	}
 	return f
+}
+
+// readMappings returns nothing for a process that has exited.
+func readMappings(pid int) []*procfs.ProcMap {
+	process, err := procfs.NewProc(pid)
+	if err != nil {
+		return nil
+	}
+	mappings, _ := process.ProcMaps()
+	return mappings
+}
+
+// claimFiles moves the files that each instance maps for itself, such as a copy of a library, from the libraries to what
+// is a probe's own. The footprints are with one instance and with two.
+func claimFiles(first, second *footprint) {
+	if second.mapped <= first.mapped { // Any growth is then in pages that all instances share.
+		return
+	}
+	each := min(max(second.libraries-first.libraries, 0), first.libraries)
+	first.own, first.libraries = first.own+each, first.libraries-each
+	second.own, second.libraries = second.own+2*each, second.libraries-2*each
 }
 
 // cost is the bytes that a worker takes once, and for each of its instances.
@@ -83,6 +112,7 @@ func (c *config) measure(ctx context.Context, w *probe) (m memory) {
 	sharesWorker := !c.around.OnlyPlays && c.Workers > 0 && (c.around.EnvsEach == 0 || c.around.EnvsEach > c.Workers)
 	if sharesWorker && w.askWithin(ctx, c.memoryLimit()-limitMargin-first.own-first.libraries) {
 		if second := w.footprint; second.own > 0 {
+			claimFiles(&first, &second)
 			instance = max(second.own-first.own, min(instance, minInstanceBytes))
 			residentInstance = max(second.resident-first.resident, instance)
 			last = second
