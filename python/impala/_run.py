@@ -53,6 +53,7 @@ class Run:
         *,
         best: bool = False,
         greedy: bool = False,
+        held_out: bool = False,
         task: str | None = None,
         opponent: StrPath | None = None,
         gif: StrPath | None = None,
@@ -65,12 +66,13 @@ class Run:
         """Plays whole episodes, and returns "return_mean" and the rest of impala eval --json.
 
         It takes the newest checkpoint or the best one, and samples actions unless it is greedy.
-        In a game, opponent is "random" or another run.
+        held_out plays in the evaluation block's env. In a game, opponent is "random" or a run.
         """
         options = flags(
             episodes=episodes,
             best=best,
             greedy=greedy,
+            held_out=held_out,
             task=task,
             opponent=expand_home(opponent),
             gif=expand_home(gif),

@@ -43,9 +43,8 @@ class PrunedError(Exception):
 
 @unittest.skipUnless(sys.platform == "linux", "it finds processes in /proc")
 class Stopping(InEmptyFolder):
-    def start(self, last_line: str, config: str, settings: dict[str, Any]) -> subprocess.Popen[str]:
-        """Returns a Python that is training, in a process group of its own."""
-        script = f"CONFIG, SETTINGS = {config!r}, {settings!r}\n{TRAIN}\n{last_line}"
+    def spawn(self, script: str) -> subprocess.Popen[str]:
+        """Starts a Python in a process group of its own."""
         python = subprocess.Popen(
             [sys.executable, "-c", script],
             stdout=subprocess.PIPE,
@@ -55,6 +54,11 @@ class Stopping(InEmptyFolder):
             preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # also in a shell's &
         )
         self.addCleanup(python.kill)
+        return python
+
+    def start(self, last_line: str, config: str, settings: dict[str, Any]) -> subprocess.Popen[str]:
+        """Returns a Python that is training."""
+        python = self.spawn(f"CONFIG, SETTINGS = {config!r}, {settings!r}\n{TRAIN}\n{last_line}")
         assert python.stdout
         self.assertEqual(python.stdout.readline(), "learning\n")
         self.assertGreaterEqual(len(self.others_here()), 3)  # Python, the learner and an actor
@@ -102,6 +106,16 @@ class Stopping(InEmptyFolder):
         _, stderr = python.communicate(timeout=TIMEOUT)
         self.assertIn("the run has stopped", stderr)
         self.assert_saved_and_gone()
+
+    def test_ctrl_c_stops_a_sweep(self) -> None:
+        script = f"import impala; impala.sweep('cartpole.hcl', set={ENDLESS}, out='grid')"
+        python = self.spawn(script)
+        self.wait_until(lambda: any(f.stat().st_size for f in Path().glob("grid/*/metrics.jsonl")))
+        os.killpg(python.pid, signal.SIGINT)
+        _, stderr = python.communicate(timeout=TIMEOUT)
+        self.assertTrue(stderr.endswith("KeyboardInterrupt\n"), stderr)
+        self.assertEqual(self.others_here(), [])
+        self.assertIn("interrupted", Path("grid/results.csv").read_text())
 
     def test_a_second_ctrl_c_does_not_wait(self) -> None:
         stubborn = self.folder / "stubborn"

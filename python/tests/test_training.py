@@ -24,9 +24,10 @@ class Training(InEmptyFolder):
         metrics: list[Any] = []
         evaluations: list[Any] = []
         started: list[Any] = []
+        evaluation = {"every": 1600, "episodes": 3, "env": {"time_limit": 5}}
         run = impala.train(
             "cartpole.hcl",
-            set={**SHORT, "metrics.every": 640, "evaluation": {"every": 1600, "episodes": 3}},
+            set={**SHORT, "metrics.every": 640, "evaluation": evaluation},
             on_start=lambda run: started.append((run.config["steps"], threading.current_thread())),
             on_metrics=metrics.append,
             on_evaluation=evaluations.append,
@@ -38,6 +39,7 @@ class Training(InEmptyFolder):
         self.assertEqual(metrics, run.metrics)
         self.assertEqual(len(evaluations[-1]["returns"]), 3)
         self.assertEqual(evaluations, run.evaluations)
+        self.assertEqual(run.evaluate(2, held_out=True)["returns"], [5, 5])
 
     def test_a_slow_callback_holds_up_nothing_and_misses_nothing(self) -> None:
         def wait_for_the_end(run: impala.Run) -> None:
