@@ -85,6 +85,7 @@ func NewFigure(log hclog.Logger, paths []string, o Options) (*Figure, error) {
 	switch {
 	case len(o.Metrics) > 0:
 		f.layout = f.metricsLayout()
+		warnOfThinEnds(log, f.panels)
 	case isLineage(f.groups):
 		f.layout, err = f.lineageLayout(log)
 	default:

@@ -69,24 +69,38 @@ func (l *line) hasMarkers() bool {
 // projection returns the place of a data point on a canvas.
 type projection func(x, y float64) vg.Point
 
+// stretches cuts the line where a run starts or ends, since no run made that jump.
+func (l *line) stretches() (stretches [][]summary) {
+	start := 0
+	for i, s := range l.summaries {
+		if i+1 == len(l.summaries) || l.summaries[i+1].runs != s.runs {
+			stretches = append(stretches, l.summaries[start:i+1])
+			start = i + 1
+		}
+	}
+	return stretches
+}
+
 // drawBand fills the interval with a translucent colour. That of a single point is an error bar.
 func (l *line) drawBand(c draw.Canvas, st *style, project projection) {
-	if l.shape != banded || l.runs == 1 {
-		return
-	}
-	var outline []vg.Point
-	for _, s := range l.summaries {
-		outline = append(outline, project(s.x, s.high))
-	}
-	for _, s := range slices.Backward(l.summaries) {
-		outline = append(outline, project(s.x, s.low))
-	}
 	fill := l.series.color()
 	fill.A = 45
-	if len(l.summaries) == 1 {
-		c.StrokeLines(draw.LineStyle{Color: fill, Width: st.size / 2}, c.ClipLinesY(outline)...)
-	} else {
-		c.FillPolygon(fill, c.ClipPolygonY(outline))
+	for _, stretch := range l.stretches() {
+		if l.shape != banded || stretch[0].runs < 2 {
+			continue
+		}
+		var outline []vg.Point
+		for _, s := range stretch {
+			outline = append(outline, project(s.x, s.high))
+		}
+		for _, s := range slices.Backward(stretch) {
+			outline = append(outline, project(s.x, s.low))
+		}
+		if len(stretch) == 1 {
+			c.StrokeLines(draw.LineStyle{Color: fill, Width: st.size / 2}, c.ClipLinesY(outline)...)
+		} else {
+			c.FillPolygon(fill, c.ClipPolygonY(outline))
+		}
 	}
 }
 
@@ -119,20 +133,15 @@ func (l *line) draw(c draw.Canvas, st *style, project projection) {
 	}
 }
 
-// drawStretches draws a thick line where the estimate is of all runs, and a thin one where it is of some. The line
-// breaks where a run starts or ends, since no run made that jump.
+// drawStretches draws a thick line where the estimate is of all runs, and a thin one where it is of some.
 func (l *line) drawStretches(c draw.Canvas, thick draw.LineStyle, points []vg.Point) {
-	start := 0
-	for i, s := range l.summaries {
-		if i+1 < len(l.summaries) && l.summaries[i+1].runs == s.runs {
-			continue
-		}
+	for _, stretch := range l.stretches() {
 		stroke := thick
-		if s.runs < l.runs {
+		if stretch[0].runs < l.runs {
 			stroke.Width *= 0.45
 		}
-		c.StrokeLines(stroke, c.ClipLinesY(points[start:i+1])...)
-		start = i + 1
+		c.StrokeLines(stroke, c.ClipLinesY(points[:len(stretch)])...)
+		points = points[len(stretch):]
 	}
 }
 

@@ -58,6 +58,18 @@ func (f *Figure) metricsLayout() layout {
 	return l
 }
 
+// warnOfThinEnds says what the overview's caption would.
+func warnOfThinEnds(log hclog.Logger, panels []*panel) {
+	for _, p := range panels {
+		for _, l := range p.lines {
+			if end := l.summaries[len(l.summaries)-1]; end.runs < l.runs {
+				log.Warn("some runs of a line end early, so its thin part is of the others alone",
+					"env", p.env, "metric", l.metric, "label", l.series.label, "runs", l.runs, "at_the_end", end.runs)
+			}
+		}
+	}
+}
+
 // checkMetrics refuses a metric that no run has, and warns of the runs that lack one which others have.
 func checkMetrics(log hclog.Logger, runs []*run, metrics []string) error {
 	all := map[string]bool{}

@@ -68,6 +68,12 @@ func TestSeedsOfDifferentLengthsBecomeALineAndABand(t *testing.T) {
 		"catch,return_mean,catch,1200,6,2,10,2",
 		"catch,return_mean,catch,1600,3,3,3,1")
 	expect(t, f.Results(), "catch: 2 runs, last return 6.5 (3 to 10)")
+
+	var log strings.Builder
+	warnOfThinEnds(hclog.New(&hclog.LoggerOptions{Output: &log}), f.panels)
+	if !strings.Contains(log.String(), "runs=2 at_the_end=1") {
+		t.Errorf("the warning is %q", &log)
+	}
 }
 
 func TestAnyNumberOfTheMetricsOrTheEvaluationsCanBePlotted(t *testing.T) {
