@@ -1,0 +1,15 @@
+steps = 60000
+
+env "gymnasium" {
+  factory    = "rooms:Rooms"
+  path       = "."
+  kwargs     = { levels = 4 }
+  time_limit = 20
+  metrics    = ["is_success"]
+}
+
+evaluation {
+  every    = 6000
+  episodes = 200
+  env      = { kwargs = { first_level = 1000, levels = 1000 } }
+}
