@@ -1,4 +1,4 @@
-steps = 60000
+steps = 10000
 
 env "gymnasium" {
   factory    = "rooms:Rooms"
@@ -8,8 +8,12 @@ env "gymnasium" {
   metrics    = ["is_success"]
 }
 
+metrics {
+  every = 1000
+}
+
 evaluation {
-  every    = 6000
+  every    = 2000
   episodes = 200
   env      = { kwargs = { first_level = 1000, levels = 1000 } }
 }

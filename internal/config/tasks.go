@@ -5,20 +5,12 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 
+	"github.com/impala/impala/internal/base/label"
 	"github.com/impala/impala/internal/config/hclbind"
 )
 
 const maxTasks = 1024
-
-// isTaskName accepts what fits on a line, and starts with nothing that a spreadsheet would take for a formula.
-func isTaskName(name string) bool {
-	first, _ := utf8.DecodeRuneInString(name)
-	isPrintable := utf8.ValidString(name) && !strings.ContainsFunc(name, func(r rune) bool { return !unicode.IsPrint(r) })
-	return (unicode.IsLetter(first) || unicode.IsDigit(first) || first == '_') && isPrintable && utf8.RuneCountInString(name) <= 100
-}
 
 // suite has, for each task's name, the attributes of the env block that the task overrides.
 type suite struct {
@@ -65,8 +57,8 @@ func (c *Config) decodeTasks(refuse refuseFunc) {
 		task := Task{Name: name}
 		var problems []string
 		switch {
-		case !isTaskName(name):
-			problems = []string{"the name must have up to 100 printable characters, and start with a letter, a digit or _"}
+		case !label.IsValid(name):
+			problems = []string{"the name " + label.Rule}
 		case !isMap:
 			problems = []string{`the value must be a map of the block's attributes, such as { game = "pong" }`}
 		case nests:

@@ -60,15 +60,18 @@ func probeEvaluatedEnv(ctx context.Context, s *Spec) (*Spec, error) {
 	return ProbeEnv(ctx, c, s.Host)
 }
 
-// EvaluatedTogether returns the most envs or games that an evaluation puts into one vector. That is no more than an actor's
-// envs, unless the games are small: one takes several of those, and each vector starts a worker anew.
-func (e Env) EvaluatedTogether(actorsEnvs int) int {
+// EvaluatedTogether returns the most envs or games that an evaluation puts into one vector. Each vector starts a worker anew, so
+// that is more than an actor has if they are small games, or if they are small and mayGrow.
+func (e Env) EvaluatedTogether(actorsEnvs int, mayGrow bool) int {
 	const games, maxBytes = 32, 64 << 20
 	agents := max(e.Agents(), 1)
 	n := min(arena.CeilDiv(actorsEnvs, agents), EvaluationEnvs)
-	if e.Agents() > 0 {
-		ofGame := e.Bytes(2*agents) - e.Bytes(agents)
-		n = max(n, min(games, maxBytes/max(ofGame, 1)))
+	fitting := maxBytes / max(e.Bytes(2*agents)-e.Bytes(agents), 1)
+	switch {
+	case e.Agents() > 0:
+		return max(n, min(games, fitting))
+	case mayGrow && e.Spec.Workers:
+		return max(n, min(EvaluationEnvs, fitting))
 	}
 	return n
 }

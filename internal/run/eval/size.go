@@ -9,7 +9,7 @@ import (
 // fit returns the most envs at once that are within the memory limit. Beyond one
 // vector it takes at most half of the host's memory, since a run may be going on beside it.
 func (p player) fit(spec *run.Spec, cpus int) (plan.Evaluation, error) {
-	v := plan.Vectors{Threads: min(cpus, run.EvaluationEnvs), EnvsEach: p.env.EvaluatedTogether(spec.Config.Actors.Envs)}
+	v := plan.Vectors{Threads: min(cpus, run.EvaluationEnvs), EnvsEach: p.env.EvaluatedTogether(spec.Config.Actors.Envs, false)}
 	// The envs have not been measured in their steps, but training has shown that so many vectors fit.
 	if spec.Env.Spec.Workers && !p.budget(spec, v).Limit.IsTheMachines() {
 		v.Threads = min(v.Threads, max(spec.Config.Actors.Count, 1))

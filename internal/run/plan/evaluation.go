@@ -44,7 +44,9 @@ func (p *Plan) addEvaluation() {
 	settings, env := s.Config.Evaluation, s.Evaluation.Env
 	ofTask := arena.Align(arena.CeilDiv(settings.Episodes, len(env.Tasks)), max(env.Agents(), 1))
 	v := Vectors{Threads: min(settings.Threads, ofTask)}
-	v.EnvsEach = min(env.EvaluatedTogether(s.Config.Actors.Envs), arena.CeilDiv(ofTask, v.Threads))
+	// The probe has measured the envs in their steps. A user who gives each an actor may know that they cannot share a process.
+	mayGrow := s.Config.Actors.Envs > 1 || !s.Config.Given("actors.envs")
+	v.EnvsEach = min(env.EvaluatedTogether(s.Config.Actors.Envs, mayGrow), arena.CeilDiv(ofTask, v.Threads))
 	budget := Evaluating(s, env, s.Policy.ForEvaluation(env, settings.Greedy), s.Policy.Architecture.Len(), v)
 	p.evaluation = Evaluation{Vectors: v, Budget: budget}
 
