@@ -56,7 +56,7 @@ func TestTheGuideLeadsFromAnEnvToAPDF(t *testing.T) {
 		t.Errorf("the results are %q", results)
 	}
 	for _, levels := range []string{"2", "8", "32"} {
-		if line := regexp.MustCompile(`evaluation\.info\.is_success.*levels ?= ?` + levels + `,.*,5\b`); !line.MatchString(read(dir, "figure.csv")) {
+		if line := regexp.MustCompile(`(?m),evaluation\.info\.is_success,levels=` + levels + `,.*,5$`); !line.MatchString(read(dir, "figure.csv")) {
 			t.Errorf("the figure lacks %v:\n%s", line, read(dir, "figure.csv"))
 		}
 	}

@@ -38,4 +38,5 @@ class Rooms(gymnasium.Env[Observation, np.int64]):
         return self.observe(), float(arrived), arrived, False, {"is_success": arrived}
 
     def observe(self) -> Observation:
-        return np.array([*self.place, *self.goal], np.float32) / (SIZE // 2) - 1
+        cells = np.array([*self.place, *self.goal])
+        return np.asarray(cells / (SIZE // 2) - 1, np.float32)

@@ -20,7 +20,7 @@ func shareOfWarnings(t *testing.T, n int, sampled, greedy func(*rand.Rand) float
 				for i := range episodes {
 					episodes[i].total = scale * draw(random)
 				}
-				result := summarize(episodes)
+				result := summarize(episodes, nil)
 				return &result
 			}
 			return Modes{Sampled: play(sampled), Greedy: play(greedy)}.DifferWidely()
