@@ -1,8 +1,9 @@
 # The table of docs/population.md.
 
-POPULATION_SEEDS ?= 1 2 3
+POPULATION_FACTOR ?= 2
+POPULATION_SEEDS  ?= 1 2 3
 
 .PHONY: bench-population
 
 bench-population: build
-	python3 bench/population/rescue.py bin/impala $(POPULATION_SEEDS)
+	python3 bench/population/rescue.py bin/impala $(POPULATION_FACTOR) $(POPULATION_SEEDS)

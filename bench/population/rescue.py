@@ -1,8 +1,8 @@
 """Prints the table of docs/population.md: populations that start at a wrong learning rate, and
 the same members alone.
 
-Its arguments are the binary and the seeds. The runs are in lockstep, so a seed gives the same
-figures however busy the host is.
+Its arguments are the binary, population.factor and the seeds. The runs are in lockstep, so a seed
+gives the same figures however busy the host is.
 """
 
 from __future__ import annotations
@@ -16,7 +16,6 @@ from pathlib import Path
 from typing import Any
 
 SIZE, ROUNDS, WRONG_BY, EPISODES = 8, 20, 30, 100
-FACTORS = (1.2, 2)
 COMMON = (
     "target_return=none",
     "optimizer.anneal=false",
@@ -64,15 +63,18 @@ def train(task: Task, *settings: str) -> tuple[Score, dict[str, Any]]:
     return Score(played["return_mean"], played["return_ci95"][1] - played["return_mean"]), summary
 
 
-def compare(task: Task, seed: str) -> list[str]:
-    block = (f"population.size={SIZE}", f"population.every={task.steps // ROUNDS}")
-    cells = []
-    for factor in FACTORS:
-        score, summary = train(task, f"seed={seed}", f"population.factor={factor}", *block)
-        rate = summary["members"][summary["best_member"]]["settings"]["optimizer.learning_rate"]
-        cells.append(f"{score} at {rate:.1e}")
-    alone = max(train(task, f"seed={member['seed']}")[0] for member in summary["members"])
-    return [str(alone), *cells]
+def compare(task: Task, seed: str) -> tuple[str, ...]:
+    together, summary = train(
+        task,
+        f"seed={seed}",
+        f"population.size={SIZE}",
+        f"population.every={task.steps // ROUNDS}",
+        f"population.factor={sys.argv[2]}",
+    )
+    members = summary["members"]
+    last_rate = members[summary["best_member"]]["settings"]["optimizer.learning_rate"]
+    alone = max(train(task, f"seed={member['seed']}")[0] for member in members)
+    return str(alone), str(together), f"{last_rate:.1e}"
 
 
 def print_row(*cells: str) -> None:
@@ -80,12 +82,12 @@ def print_row(*cells: str) -> None:
 
 
 def main() -> None:
-    header = ("env", "start", "seed", "best alone", *(f"factor {factor}" for factor in FACTORS))
+    header = ("env", "first rate", "seed", "best alone", "population", "its last rate")
     print_row(*header)
     print_row(*("---" for _ in header))
     for name, task in TASKS.items():
         for rate in task.rate * WRONG_BY, task.rate / WRONG_BY:
-            for seed in sys.argv[2:]:
+            for seed in sys.argv[3:]:
                 print_row(name, f"{rate:.1e}", seed, *compare(replace(task, rate=rate), seed))
 
 

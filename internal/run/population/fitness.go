@@ -2,6 +2,7 @@ package population
 
 import (
 	"math"
+	"strings"
 
 	"gonum.org/v1/gonum/stat"
 
@@ -9,13 +10,15 @@ import (
 	"github.com/impala/impala/internal/rollout/trajectory"
 )
 
+// standardErrors of their difference are what one member must lead another by.
+const standardErrors = 2
+
 // fitness is the mean of a member's episodes, with the square of its standard error.
 type fitness struct{ mean, variance float64 }
 
 // clearlyBeats is a t-test in the place of the paper's fixed margin, which needs scores that are normalised. Neither the scale
 // of the rewards nor an offset changes it.
 func (f fitness) clearlyBeats(other fitness) bool {
-	const standardErrors = 2
 	return f.mean-other.mean > standardErrors*math.Sqrt(f.variance+other.variance)
 }
 
@@ -35,7 +38,7 @@ func fitnessOf(tasks ...[]float64) *fitness {
 }
 
 // mark is how far a member had come when it was last judged or replaced. What it did before then, with other settings or
-// another's weights, is not its fitness.
+// other weights, is not its fitness.
 type mark struct {
 	Steps    int64   `json:"steps"`
 	Episodes []int64 `json:"episodes"` // of each task
@@ -76,4 +79,32 @@ func returnsOf(episodes []trajectory.Episode) []float64 {
 		returns[i] = e.Return
 	}
 	return returns
+}
+
+// evaluatedFitness returns that of each member's evaluation, which may be nil, by the figure that evaluation.best names.
+//
+// Only a mean return has a standard error. Without one, a member is clearly better if it leads by the standard deviation of all.
+func evaluatedFitness(evaluations []*metrics.Evaluation, key string) []*fitness {
+	all := make([]*fitness, len(evaluations))
+	var values []float64
+	for i, e := range evaluations {
+		if e == nil {
+			continue
+		}
+		if value, has := e.Value(key); has {
+			all[i] = &fitness{mean: value}
+			values = append(values, value)
+		}
+	}
+	for i, f := range all {
+		switch {
+		case f == nil:
+		case evaluations[i].Interval != nil && !strings.HasPrefix(key, metrics.InfoPrefix):
+			halfWidth := evaluations[i].Interval[1] - f.mean // of a 95% interval, which is about two standard errors
+			f.variance = halfWidth * halfWidth / 4
+		case len(values) > 1:
+			f.variance = stat.Variance(values, nil) / (2 * standardErrors * standardErrors)
+		}
+	}
+	return all
 }

@@ -85,8 +85,8 @@ func (p *Plan) Warnings() (warnings []string) {
 			warnings = append(warnings, fmt.Sprintf("population.mutate cannot change %s while it is %v; give it another value to start from", h.key, start[h.key]))
 		}
 	}
-	if c.SelfPlay.Pool > 0 {
-		warnings = append(warnings, "each member plays against its own past, so their returns say little about which is better; add an evaluation block")
+	if c.SelfPlay.Pool > 0 && (!c.Evaluation.IsOn() || c.Evaluation.Opponent == "") {
+		warnings = append(warnings, `each member plays against itself, so their returns say little about which is better; set evaluation.opponent to "random"`)
 	}
 	return warnings
 }

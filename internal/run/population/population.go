@@ -16,7 +16,6 @@ import (
 
 	"github.com/impala/impala/internal/metrics"
 	"github.com/impala/impala/internal/run/driver"
-	"github.com/impala/impala/internal/run/saved"
 	"github.com/impala/impala/internal/run/train"
 	"github.com/impala/impala/internal/store/runfolder"
 )
@@ -154,45 +153,6 @@ func (s *session) count(status metrics.Status) (members int) {
 		}
 	}
 	return members
-}
-
-// assessed is a member as its newest checkpoint has it.
-type assessed struct {
-	candidate
-	counters saved.Counters
-}
-
-// assess brings each member's fitness, and the best member, up to date.
-func (s *session) assess() ([]assessed, error) {
-	members := make([]assessed, s.plan.Size())
-	for i := range members {
-		m, known := &members[i], &s.state.Members[i]
-		m.settings, m.failed = known.Settings, s.outcomes[i].Status == metrics.Failed
-		var err error
-		m.counters, err = latestCounters(runfolder.MemberDir(s.folder.Dir, i))
-		if m.failed { // If it has no checkpoint to read, it goes on from step 0.
-			continue
-		}
-		if err != nil {
-			return nil, err
-		}
-		m.fitness = trainingFitness(m.counters.History, known.Since)
-		if m.fitness != nil {
-			known.Fitness = &m.fitness.mean
-		}
-	}
-	s.state.chooseBest(func(i int) bool { return members[i].failed })
-	return members, nil
-}
-
-// latestCounters returns zeros for a run with no checkpoint.
-func latestCounters(dir string) (saved.Counters, error) {
-	f, _, err := runfolder.Checkpoints(dir).Latest()
-	if f == nil {
-		return saved.Counters{}, err
-	}
-	defer f.Close()
-	return saved.CountersOf(f)
 }
 
 // endRound decides how each member goes on, and makes the copies.

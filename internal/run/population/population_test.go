@@ -9,7 +9,6 @@ import (
 	"math"
 	"os"
 	"path/filepath"
-	"reflect"
 	"runtime"
 	"slices"
 	"strings"
@@ -128,8 +127,8 @@ func TestACopyIsWholeAndMadeOnceWhereverAKillComes(t *testing.T) {
 	if tensors != donorTensors || *after.PopArt != *donor.PopArt || after.Averaged != donor.Averaged || after.Inherited+after.Steps != donor.Inherited+donor.Steps {
 		t.Errorf("the copier lacks some of what its donor has learned: %+v, and not %+v", after, donor)
 	}
-	if after.Steps != before.Steps || after.Updates != before.Updates || !reflect.DeepEqual(after.History, before.History) {
-		t.Errorf("the copier's history has changed from %+v to %+v", before, after)
+	if after.Steps != before.Steps || after.Updates != before.Updates || after.Episodes != before.Episodes || after.Seconds != before.Seconds || after.Recent != nil {
+		t.Errorf("the copier must keep its counts and forget its returns, but has gone from %+v to %+v", before, after)
 	}
 
 	// A kill just before the end of the next round would have left copies that were never decided.

@@ -3,13 +3,14 @@ package population
 import (
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/dustin/go-humanize"
-
+	"github.com/impala/impala/internal/run/driver"
 	"github.com/impala/impala/internal/run/train"
+	"github.com/impala/impala/internal/store/runfolder"
 )
 
 // progressEvery is how long the log may be silent while members report their metrics.
@@ -94,13 +95,22 @@ func (s *session) reportRound(members []candidate, changes []Change) {
 	}
 	s.log.Info("a round has ended", values...)
 	s.progress.lastLogged = time.Now()
+	s.warnOfNoFitness(members)
+}
 
-	lacksFitness := func(m candidate) bool { return !m.failed && m.fitness == nil }
-	if slices.ContainsFunc(members, lacksFitness) && !s.progress.warnedOfNoFitness {
-		s.progress.warnedOfNoFitness = true
-		s.log.Warn("a member has ended too few episodes in a round to be judged, and each round begins new ones; raise population.every well above an episode's steps times the number of envs",
-			"every", humanize.Comma(s.plan.spec.Config.Population.EverySteps), "envs", s.plan.spec.Actors.Envs())
+func (s *session) warnOfNoFitness(members []candidate) {
+	member := slices.IndexFunc(members, func(m candidate) bool { return !m.failed && m.fitness == nil })
+	if member < 0 || s.progress.warnedOfNoFitness {
+		return
 	}
+	s.progress.warnedOfNoFitness = true
+	if s.plan.spec.Config.Evaluation.IsOn() {
+		s.log.Warn("a member cannot be judged, since its evaluation has failed or lacks the figure of evaluation.best",
+			"log", filepath.Join(runfolder.MemberDir(s.folder.Dir, member), driver.LogFile))
+		return
+	}
+	s.log.Warn("a member cannot be judged, since it has ended too few episodes in a round; raise population.every well above an episode's steps times the envs, or add an evaluation block",
+		"member", member, "envs", s.plan.spec.Actors.Envs())
 }
 
 // short rounds a number for the log, where it stays a number.

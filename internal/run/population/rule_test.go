@@ -120,6 +120,21 @@ func episodesOf(returns ...float64) (episodes []trajectory.Episode) {
 	return episodes
 }
 
+func TestAnEvaluationIsJudgedByItsIntervalOrByTheSpreadOfAll(t *testing.T) {
+	evaluation := func(mean, success float64) *metrics.Evaluation {
+		return &metrics.Evaluation{ReturnMean: mean, Interval: &[2]float64{mean - 10, mean + 10}, Info: metrics.Info{"won": &success}}
+	}
+	evaluations := []*metrics.Evaluation{evaluation(-100, 0.9), evaluation(-86, 0.8), evaluation(-85, 0.1), nil, {}}
+
+	// Two intervals of ±10 must be 10√2 apart.
+	if f := evaluatedFitness(evaluations, ""); f[1].clearlyBeats(*f[0]) || !f[2].clearlyBeats(*f[0]) || f[3] != nil {
+		t.Errorf("by the return, the fitness is %v, %v, %v and %v", f[0], f[1], f[2], f[3])
+	}
+	if f := evaluatedFitness(evaluations, "info.won"); f[0].clearlyBeats(*f[1]) || !f[1].clearlyBeats(*f[2]) || f[4] != nil {
+		t.Errorf("by the metric, the fitness is %v, %v, %v and %v", f[0], f[1], f[2], f[4])
+	}
+}
+
 func TestFitnessLeavesOutTheEpisodesBeforeAMark(t *testing.T) {
 	alone := metrics.History{Episodes: 500, Recent: episodesOf(-100, -100, 1, 3)}
 	tasks := metrics.History{Tasks: []metrics.TaskHistory{{Episodes: 5, Recent: episodesOf(-100, 1, 3)}, {Episodes: 4, Recent: episodesOf(10, 10, 10, 10)}}}
@@ -140,7 +155,7 @@ func TestFitnessLeavesOutTheEpisodesBeforeAMark(t *testing.T) {
 	}
 }
 
-// Each key goes as far as it can in both directions, by the largest factor.
+// Each key is mutated in both directions, by a factor that may leave its range and then by one that does not.
 func TestEveryMutationGivesAValidConfigWithTheSameMemory(t *testing.T) {
 	for name, starts := range map[string][]string{
 		"cartpole.hcl":     {"optimizer=rmsprop", "algorithm.ratio_clip=0.5", "algorithm.lambda=0.9", "exploration.episodic=0.1", "exploration.lifetime=0.1"},
@@ -155,13 +170,11 @@ func TestEveryMutationGivesAValidConfigWithTheSameMemory(t *testing.T) {
 			testkit.Must(t, err)
 			return planned.HostBytes
 		}
-		for _, factor := range []float64{10, 0.1} {
+		for _, factor := range []float64{1.2, 1 / 1.2} {
 			settings := p.startingSettings()
 			for _, h := range p.rule().hyperparameters {
 				start := settings[h.key]
-				for range 12 {
-					settings[h.key] = h.scale(settings[h.key], factor)
-				}
+				settings[h.key] = h.scale(h.scale(start, math.Pow(factor, 200)), factor)
 				if (settings[h.key] == h.fixedPoint()) != (start == h.fixedPoint()) {
 					t.Errorf("%s has gone from %v to %v", h.key, start, settings[h.key])
 				}

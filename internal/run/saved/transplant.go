@@ -10,12 +10,13 @@ import (
 )
 
 // Transplant saves a checkpoint with all that a donor has learned, for a run that has come as far as own. That run keeps its
-// steps and its history. It takes the tensors, and the counters that describe them.
+// steps and its counts. It takes the tensors and the counters that describe them, and forgets the returns of its old weights.
 func Transplant(store checkpoint.Store, donor *checkpoint.File, own Counters) error {
 	learned, err := CountersOf(donor)
 	if err != nil {
 		return err
 	}
+	own.History = own.WithoutRecent()
 	own.Averaged = learned.Averaged
 	own.Inherited = learned.Inherited + learned.Steps - own.Steps // so that the normalizer has seen as many in all
 	own.PopArt, own.TasksPopArt = learned.PopArt, learned.TasksPopArt
