@@ -5,6 +5,7 @@ import (
 	"reflect"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/impala/impala/envs"
 	"github.com/impala/impala/internal/envkit/preprocess"
@@ -48,6 +49,34 @@ func TestAMisplacedOptionIsPointedToItsBlock(t *testing.T) {
 	} {
 		if _, err := load(minimal, override); !strings.HasSuffix(fmt.Sprint(err), "did you mean "+want+"?") {
 			t.Errorf("%s gives %v", override, err)
+		}
+	}
+}
+
+func TestATargetIsDroppedOnlyWithTheEnvThatItWasFor(t *testing.T) {
+	const text = "target_return = 5\n" + minimal
+	for overrides, kept := range map[string]bool{"": true, "env.size=9": true, "env=room": false, "env=room target_return=5": true} {
+		c := mustLoad(t, text, strings.Fields(overrides)...)
+		if (c.TargetReturn != nil) != kept || (c.Warnings() == nil) != kept {
+			t.Errorf("with %q the target is %v, and the warnings are %q", overrides, c.TargetReturn, c.Warnings())
+		}
+	}
+}
+
+func TestAPeriodIsStepsOrTime(t *testing.T) {
+	for text, want := range map[string]Period{
+		"10m": {Time: 10 * time.Minute}, "10M": {Steps: 10e6}, "1e5": {Steps: 1e5}, "50k": {Steps: 50e3}, "1_000": {Steps: 1e3}, "2d": {Time: 48 * time.Hour},
+	} {
+		c := mustLoad(t, minimal, "checkpoint.every="+text)
+		rendered, err := c.Render()
+		testkit.Must(t, err)
+		if again := mustLoad(t, rendered); c.Checkpoint.Every != want || again.Checkpoint.Every != want {
+			t.Errorf("%s is %v, and then %v", text, c.Checkpoint.Every, again.Checkpoint.Every)
+		}
+	}
+	for _, text := range []string{"0", "-5", "1.5", "1e30", "soon", "1,000"} {
+		if _, err := Load(Source{Text: []byte(minimal)}, []string{"checkpoint.every=" + text}); err == nil || !strings.Contains(err.Error(), "checkpoint.every must be") {
+			t.Errorf("%s gives %v", text, err)
 		}
 	}
 }

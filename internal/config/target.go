@@ -15,7 +15,7 @@ func (c *Config) dropStaleTarget() {
 		return
 	}
 	file := defaults()
-	file.schema().Decode(c.origin.source, nil) // It may be whole only with the overrides.
+	_, _ = file.schema().Decode(c.origin.source, nil) // It may be whole only with the overrides.
 	if file.Env.Kind == "" {
 		return
 	}

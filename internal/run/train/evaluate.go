@@ -89,11 +89,10 @@ func (s *session) evaluateLast(ctx context.Context) error {
 	if err := s.awaitEvaluation(ctx); err != nil {
 		return err
 	}
-	if !s.lacksEvaluation() || ctx.Err() != nil {
-		return nil
-	}
-	if err := s.beginEvaluation(ctx); err != nil {
-		return err
+	if s.lacksEvaluation() && ctx.Err() == nil {
+		if err := s.beginEvaluation(ctx); err != nil {
+			return err
+		}
 	}
 	return s.awaitEvaluation(ctx)
 }
