@@ -64,18 +64,18 @@ func (c *Config) evaluatedEnv() (_ Env, problems []string) {
 	if len(members) == 0 {
 		return c.Env, nil
 	}
-	base := c.Env
+	base, tasksKey := c.Env, "env.tasks"
 	if _, replaces := members["tasks"]; replaces {
-		base.suite.Tasks = nil
+		base.suite.Tasks, tasksKey = nil, "evaluation.env.tasks"
 	}
 	varied := *c
 	varied.Env = Env{}
-	problems = varied.Env.block().Vary(base.block(), members, c.origin.source.Name)
+	problems = c.vary(&varied.Env, &base, members, "evaluation", "env")
 	if varied.Env.Normalize != c.Env.Normalize {
 		problems = append(problems, "normalize is a part of the network, which an evaluation cannot change")
 	}
 	varied.Env.suite.Tasks = maps.Clone(varied.Env.suite.Tasks)
-	varied.decodeTasks(func(_, problem string) { problems = append(problems, "tasks: "+problem) })
+	varied.decodeTasksFrom(tasksKey, func(_, problem string) { problems = append(problems, "tasks: "+problem) })
 	return varied.Env, problems
 }
 

@@ -39,8 +39,10 @@ func (e Env) TaskNames() (names []string) {
 	return names
 }
 
-// decodeTasks leaves out a task that is None, so that an override can take one away.
-func (c *Config) decodeTasks(refuse refuseFunc) {
+func (c *Config) decodeTasks(refuse refuseFunc) { c.decodeTasksFrom("env.tasks", refuse) }
+
+// decodeTasksFrom is told the key that has given them. It leaves out a task that is None, so that an override can take one away.
+func (c *Config) decodeTasksFrom(key string, refuse refuseFunc) {
 	entries := c.Env.suite.Tasks
 	maps.DeleteFunc(entries, func(_ string, entry any) bool { return entry == nil })
 	if len(entries) == 0 {
@@ -64,7 +66,7 @@ func (c *Config) decodeTasks(refuse refuseFunc) {
 		case nests:
 			problems = []string{"there cannot be further tasks"}
 		default:
-			problems = c.vary(&task.Env, &c.Env, members, "env", "tasks", name)
+			problems = c.vary(&task.Env, &c.Env, members, append(strings.Split(key, "."), name)...)
 			if _, isOption := c.choosable("env.normalize"); normalizes && isOption {
 				problems = append(problems, "normalize is a part of the network, which all tasks share; give it outside env.tasks")
 			}

@@ -33,3 +33,17 @@ func TestOnlyATasksPathFromTheFileIsReadFromItsFolder(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyAnEvaluationsPathFromTheFileIsReadFromItsFolder(t *testing.T) {
+	dir := t.TempDir()
+	testkit.Must(t, os.Mkdir(filepath.Join(dir, "here"), 0o755))
+	source := Source{Name: filepath.Join(dir, "run.hcl"), Text: []byte("env \"foreign\" {}\nevaluation { env = { path = \"here\" } }")}
+	for override, want := range map[string]string{"seed=1": dir + "/here", "evaluation.env.path=here": "here", "evaluation.env.tasks.a.path=here": "here"} {
+		c, err := Load(source, []string{"env.tasks={a={}}", override})
+		testkit.Must(t, err)
+		env, _ := c.evaluatedEnv()
+		if got := env.Tasks()[0].Settings.(*foreign).Path; got != want {
+			t.Errorf("with %s the path is %s, want %s", override, got, want)
+		}
+	}
+}
