@@ -86,7 +86,7 @@ bench-learners: tools
 
 # docs/faults.md explains it. SEED=N gives other faults, and SEEDS=1 a shorter run.
 chaos: tools
-	go test -count 1 -v -parallel 10 -timeout 3h -run '^TestChaos$$' ./e2e -chaos -chaos.seed $(or $(SEED),1) -chaos.seeds $(or $(SEEDS),12)
+	go test -count 1 -v -parallel 6 -timeout 3h -run '^TestChaos$$' ./e2e -chaos -chaos.seed $(or $(SEED),1) -chaos.seeds $(or $(SEEDS),12)
 
 cartpole-seeds: build
 	@out=$$(mktemp -d) && trap 'rm -r "$$out"' EXIT && for seed in 1 2 3 4 5 6 7 8 9 10; do \
