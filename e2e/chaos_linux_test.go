@@ -216,12 +216,11 @@ func (c *chaos) await(what string, holds func() bool) {
 	})
 }
 
-// joined returns the number of nodes that the learners have last logged.
+// joined returns the number of nodes that the learners have. It counts their lines, since two nodes' may be logged out of order.
 func (c *chaos) joined() (nodes int) {
 	for _, learner := range c.allLearners() {
-		log, address, n := learner.log.String(), "", 0
-		_, _ = fmt.Sscanf(log[strings.LastIndex(log, " node=")+1:], "node=%s nodes=%d", &address, &n) // there may be none yet
-		nodes += n
+		log := learner.log.String()
+		nodes += strings.Count(log, "a node has joined") - strings.Count(log, "a node has left") - strings.Count(log, "dropped a node")
 	}
 	return nodes
 }
