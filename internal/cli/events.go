@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"encoding/json"
 	"io"
 
@@ -47,12 +48,12 @@ func (s *eventStream) follow(o *train.Options) {
 	}
 }
 
-// end waits for the reader, so that the summary is never missed.
-func (s *eventStream) end(r train.Result) error {
+// end waits for the reader, so that the summary is not missed, unless a signal has come.
+func (s *eventStream) end(ctx context.Context, r train.Result) error {
 	if r.Dir == "" {
 		return nil
 	}
 	s.begin(r.Dir) // A run that had finished has not begun.
-	s.outlet.Drain()
+	s.outlet.Drain(ctx)
 	return json.NewEncoder(s.out).Encode(train.Event{Summary: &r.Summary})
 }

@@ -40,6 +40,7 @@ func trainPopulation(ctx context.Context, out io.Writer, c *config.Config, given
 	if err != nil {
 		return err
 	}
+	run.LimitHeap(p.HeapBytes)
 	options := population.Options{Out: given.Out, Resume: given.Resume, Until: given.Until}
 	if asJSON {
 		return streamPopulation(ctx, out, p, options)
@@ -64,7 +65,7 @@ func streamPopulation(ctx context.Context, out io.Writer, p *population.Plan, op
 	if result.Run.Dir == "" {
 		return err
 	}
-	events.outlet.Drain()
+	events.outlet.Drain(ctx)
 	return errors.Join(err, json.NewEncoder(out).Encode(map[string]population.Summary{"summary": result.Summary}))
 }
 

@@ -106,14 +106,11 @@ func readTaskGrid(path string) (_ *sweep.Grid, err error) {
 }
 
 func runTask(ctx context.Context, display *progress.Display, grid *sweep.Grid, dir string, number int) error {
-	s, err := sweep.Open(dir, grid, true)
+	s, err := sweep.OpenAsTask(dir, grid)
 	if err != nil {
 		return err
 	}
 	defer s.Close()
-	if err := s.Join(grid.CPUs); err != nil {
-		return err
-	}
 	log, numbers := hclog.FromContext(ctx), []int{number}
 	if r := s.Result(number); r.Finished() {
 		log.Info("the run has finished already", "run", r.Folder)

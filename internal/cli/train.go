@@ -28,8 +28,13 @@ func trainCommand(display *progress.Display) *cobra.Command {
 		Example: `  impala train -c cartpole.hcl
   impala train -c atari.hcl --set env.game=breakout --out runs/breakout --resume
   impala train -c pendulum.hcl --set population.size=8   # population based training`,
-		Args:    cobra.NoArgs,
-		PreRunE: func(*cobra.Command, []string) error { return checkResume(options.Resume, options.Out) },
+		Args: cobra.NoArgs,
+		PreRunE: func(cmd *cobra.Command, _ []string) error {
+			if cmd.Flags().Changed("until") && options.Until < 1 {
+				return fmt.Errorf("--until must be at least 1, not %d", options.Until)
+			}
+			return checkResume(options.Resume, options.Out)
+		},
 		RunE: action(func(ctx context.Context, out io.Writer, _ []string) error {
 			c, err := flags.load(ctx)
 			if err != nil {
@@ -69,7 +74,7 @@ func trainRun(ctx context.Context, out io.Writer, display *progress.Display, c *
 	result, err := train.Train(ctx, spec, options)
 	display.LogsOnly()
 	if asJSON {
-		return errors.Join(err, events.end(result))
+		return errors.Join(err, events.end(ctx, result))
 	}
 	if result.Dir != "" {
 		var report bytes.Buffer

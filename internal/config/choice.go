@@ -95,6 +95,7 @@ func (c *Config) Rechoose(choice Choice) (*Config, bool) {
 		return c, false
 	}
 	chosen.Env.Settings, chosen.Env.suite, chosen.Env.tasks = c.Env.Settings, c.Env.suite, c.Env.tasks
+	chosen.Evaluation.Env = c.Evaluation.Env
 	chosen.choices = append(chosen.choices, choice)
 	return chosen, true
 }

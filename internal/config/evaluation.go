@@ -58,7 +58,8 @@ func (c *Config) checkEvaluation(refuse refuseFunc) {
 	}
 }
 
-// evaluatedEnv lays evaluation.env over the env block, as a task's attributes are. Its tasks take the place of the block's.
+// evaluatedEnv lays evaluation.env over the env block, as a task's attributes are, and over each task's own. Its tasks
+// take the place of the block's.
 func (c *Config) evaluatedEnv() (_ Env, problems []string) {
 	members := c.Evaluation.Env
 	if len(members) == 0 {
@@ -75,8 +76,38 @@ func (c *Config) evaluatedEnv() (_ Env, problems []string) {
 		problems = append(problems, "normalize is a part of the network, which an evaluation cannot change")
 	}
 	varied.Env.suite.Tasks = maps.Clone(varied.Env.suite.Tasks)
+	for name, entry := range base.suite.Tasks {
+		if own, isMap := entry.(map[string]any); isMap {
+			varied.Env.suite.Tasks[name] = without(own, members)
+		}
+	}
 	varied.decodeTasksFrom(tasksKey, func(_, problem string) { problems = append(problems, "tasks: "+problem) })
 	return varied.Env, problems
+}
+
+// without returns a task's attributes, less those that others override. Two maps override key by key.
+func without(attributes, others map[string]any) map[string]any {
+	kept := maps.Clone(attributes)
+	for name, other := range others {
+		own, ownIsMap := kept[name].(map[string]any)
+		if keys, isMap := other.(map[string]any); isMap && ownIsMap {
+			own = maps.Clone(own)
+			maps.DeleteFunc(own, func(key string, _ any) bool { _, overridden := keys[key]; return overridden })
+			kept[name] = own
+		} else {
+			delete(kept, name)
+		}
+	}
+	return kept
+}
+
+// SettleEvaluation follows the probing of what Evaluated has returned. It carries over the paths, which a family makes absolute.
+func (c *Config) SettleEvaluation(probed *Config) {
+	for _, s := range probed.Env.block().List() {
+		if _, given := c.Evaluation.Env[s.Name]; given && (s.Tag.Get("relative") != "" || s.Name == "tasks" && !s.Value.IsNil()) {
+			c.Evaluation.Env[s.Name] = s.Value.Interface()
+		}
+	}
 }
 
 // Evaluated returns the config under which a complete one's policy plays in the env of its evaluation block.

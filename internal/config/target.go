@@ -16,15 +16,24 @@ func (c *Config) dropStaleTarget() {
 	}
 	file := defaults()
 	_, _ = file.schema().Decode(c.origin.source, nil) // It may be whole only with the overrides.
-	if file.Env.Kind == "" {
+	if file.Env.Settings == nil {
 		return
 	}
-	if file.Env.Kind == c.Env.Kind && slices.EqualFunc(file.Env.block().List(), c.Env.block().List(), func(was, is hclbind.Setting) bool {
-		return was.Tag.Get("identity") == "" || was.Value.IsZero() || was.Equal(is)
-	}) {
+	file.decodeTasks(func(_, _ string) {})
+	isInFile := func(is Task) bool {
+		return slices.ContainsFunc(file.Env.Tasks(), func(was Task) bool { return was.names(is.Env) })
+	}
+	if !slices.ContainsFunc(c.Env.Tasks(), func(is Task) bool { return !isInFile(is) }) {
 		return
 	}
 	c.staleTarget, c.TargetReturn = c.TargetReturn, nil
+}
+
+// names reports whether another block is of the env that this one names, if it names one.
+func (e Env) names(other Env) bool {
+	return e.Kind == other.Kind && slices.EqualFunc(e.block().List(), other.block().List(), func(own, others hclbind.Setting) bool {
+		return own.Tag.Get("identity") == "" || own.Value.IsZero() || own.Equal(others)
+	})
 }
 
 // Warnings returns what the user may not expect of the config as it has been loaded.

@@ -34,6 +34,7 @@ func probeEvaluation(ctx context.Context, s *Spec) (*Evaluation, error) {
 		} else if err != nil {
 			return nil, fmt.Errorf("evaluation.env: %w", err)
 		}
+		c.SettleEvaluation(other.Config)
 		e = &Evaluation{HCL: other.HCL, Env: other.Env}
 	}
 	figures := []string{"return_mean"}

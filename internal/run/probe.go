@@ -48,10 +48,13 @@ func ProbeEnv(ctx context.Context, c *config.Config, h Host) (*Spec, error) {
 		return nil, err
 	}
 	warnOfRawImages(ctx, spec)
-	if c.Evaluation.IsOn() && h.Rank == 0 {
-		spec.Evaluation, err = probeEvaluation(ctx, spec)
+	if !c.Evaluation.IsOn() || h.Rank > 0 {
+		return spec, nil
 	}
-	return spec, err
+	if spec.Evaluation, err = probeEvaluation(ctx, spec); err != nil {
+		return nil, err
+	}
+	return spec.Variant(c, h) // so that its text has what that probe has settled
 }
 
 func probeTask(ctx context.Context, settings envs.Config, timeout python.StartTimeout) (t Task, err error) {

@@ -12,6 +12,7 @@ from ._process import call, json_of, log
 from ._run import Run
 
 EMPTY_CONFIG = os.devnull
+EVENTS = tuple(f'{{"{key}":' for key in ("folder", "metrics", "evaluation", "summary", "member"))
 
 
 def train(
@@ -50,6 +51,9 @@ def train(
 
     def dispatch(line: str) -> None:
         nonlocal run
+        if not line.startswith(EVENTS):  # An env in Go may print.
+            log.info(line)
+            return
         event = json.loads(line)
         if run is None:
             run = Run(event["folder"])
@@ -103,7 +107,7 @@ def sweep(
     options = flags(
         out=expand_home(out),
         vary=[axis(key, values) for key, values in (vary or {}).items()],
-        seeds=seeds,
+        seeds=None if seeds is None else str(seeds),  # A list would repeat the flag.
         resume=resume,
         cpus=cpus,
         parallel=parallel,

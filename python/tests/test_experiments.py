@@ -13,6 +13,10 @@ import impala
 
 
 class Experiments(InEmptyFolder):
+    def test_a_list_of_seeds_is_not_taken_for_their_number(self) -> None:
+        with self.assertRaisesRegex(impala.UsageError, "seeds"):
+            impala.sweep("cartpole.hcl", seeds=[10, 20], out="grid", dry_run=True)
+
     def test_a_sweep_gives_each_run_its_values_and_is_drawn(self) -> None:
         vary: dict[str, Any] = {
             "model.hidden": [[8, 8], [4]],

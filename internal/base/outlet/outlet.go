@@ -3,6 +3,7 @@ package outlet
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"io"
 	"math"
@@ -85,8 +86,22 @@ func (o *Outlet) Stalled() bool {
 // Flush waits until all has been written, or the stream has taken nothing for a while.
 func (o *Outlet) Flush() { o.wait(flushTimeout) }
 
-// Drain waits until all has been written, however long that takes.
-func (o *Outlet) Drain() { o.wait(math.MaxInt64) }
+// Drain waits until all has been written, however long that takes, but for only a while once ctx has ended.
+func (o *Outlet) Drain(ctx context.Context) {
+	drained := make(chan struct{})
+	go func() {
+		o.wait(math.MaxInt64)
+		close(drained)
+	}()
+	select {
+	case <-drained:
+	case <-ctx.Done():
+		select {
+		case <-drained:
+		case <-time.After(flushTimeout):
+		}
+	}
+}
 
 func (o *Outlet) wait(timeout time.Duration) {
 	for {

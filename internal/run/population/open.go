@@ -1,10 +1,12 @@
 package population
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
 
+	"github.com/impala/impala/internal/run/saved"
 	"github.com/impala/impala/internal/store/runfolder"
 )
 
@@ -38,7 +40,10 @@ func (s *session) restore() (err error) {
 		if err == nil && len(s.state.Members) != c.Population.Size {
 			return c.Problem("population.size", fmt.Sprintf("%s has %d members, which a resume cannot change; start a new population, with init_from", dir, len(s.state.Members)))
 		}
-		return err
+		if err != nil {
+			return err
+		}
+		return s.checkMembers()
 	}
 	if _, err := os.Stat(runfolder.MemberDir(dir, 0)); err == nil {
 		return c.Problem("population.size", dir+" has members, but has lost its population.json or its config.hcl; choose another --out")
@@ -47,5 +52,16 @@ func (s *session) restore() (err error) {
 		return c.Problem("population.size", dir+" holds a single run, which cannot go on as a population; choose another --out, and name this one in init_from")
 	}
 	s.state = &state{Members: make([]member, c.Population.Size)}
+	return nil
+}
+
+// checkMembers refuses a config that their checkpoints do not suit, before it can replace the population's own.
+func (s *session) checkMembers() error {
+	for i := range s.plan.Size() {
+		f, _, _ := runfolder.Checkpoints(runfolder.MemberDir(s.folder.Dir, i)).Latest() // A member with no whole one is replaced.
+		if f != nil {
+			return errors.Join(cmp.Or(saved.CheckTasks(f, s.plan.spec), saved.CheckCompatible(f, s.plan.spec)), f.Close())
+		}
+	}
 	return nil
 }

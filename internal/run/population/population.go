@@ -173,7 +173,7 @@ func (s *session) endRound(members []assessed) error {
 			if err := copies.stage(i, m.counters, *d.from); err != nil {
 				return err
 			}
-			next.Members[i].Fitness = s.state.Members[*d.from].Fitness
+			next.Members[i].Fitness = nil // Until it has trained, its summary is of the weights that it has given up.
 		}
 		if d.from != nil || m.fitness != nil {
 			next.Members[i].Since = markOf(m.counters.Steps, m.counters.History)

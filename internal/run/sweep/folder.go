@@ -45,6 +45,15 @@ func Open(dir string, g *Grid, resume bool) (*Sweep, error) {
 	return s, s.checkInitFrom()
 }
 
+// OpenAsTask is Open and Join, but reads the folder only while no other task writes to it.
+func OpenAsTask(dir string, g *Grid) (*Sweep, error) {
+	s := &Sweep{Dir: dir, grid: g, resume: true}
+	if err := s.Join(g.CPUs); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
+}
+
 // checkInitFrom finds a wrong path now, and not when its run's turn comes. A run that has begun may no longer need it.
 func (s *Sweep) checkInitFrom() error {
 	var mistakes mistakes

@@ -68,7 +68,7 @@ func (s *session) restoreEvaluations() error {
 // running, a period in steps waits for it, so that none is left out, and a period in time does not.
 func (s *session) evaluateIfDue(ctx context.Context) error {
 	settings, e := s.spec.Config.Evaluation, &s.evaluations
-	due := settings.IsOn() && e.cadence.due(s.Learner.Progress.Steps)
+	due := s.canEvaluate() && e.cadence.due(s.Learner.Progress.Steps)
 	if e.running != nil {
 		select {
 		case <-e.running.done:
@@ -98,7 +98,12 @@ func (s *session) evaluateLast(ctx context.Context) error {
 }
 
 func (s *session) lacksEvaluation() bool {
-	return s.spec.Config.Evaluation.IsOn() && s.evaluations.latest != s.Learner.Progress.Steps
+	return s.canEvaluate() && s.evaluations.latest != s.Learner.Progress.Steps
+}
+
+// canEvaluate is false until the first update after a resume that has changed what is evaluated.
+func (s *session) canEvaluate() bool {
+	return s.spec.Config.Evaluation.IsOn() && (s.savedSteps != s.Learner.Progress.Steps || s.savedPath != "")
 }
 
 // beginEvaluation starts one, which ctx does not end.

@@ -67,7 +67,10 @@ func (s *session) resume(f *checkpoint.File) (saved.Counters, error) {
 		return counters, err
 	}
 	s.log.Info("resuming", "checkpoint", f.Path)
-	s.savedSteps, s.savedPath = counters.Steps, f.Path
+	s.savedSteps = counters.Steps
+	if c := s.spec.Config; c.Env.PlaysAs(trained.Env) && c.RanksAs(trained) {
+		s.savedPath = f.Path
+	}
 	counters.History = s.resumedHistory(counters, trained)
 	return counters, errors.Join(s.loadModel(f), saved.Load(f, s.Converter, moments), s.loadOpponents(f))
 }

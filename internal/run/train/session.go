@@ -29,7 +29,7 @@ type session struct {
 	bytesToSynchronize atomic.Int64   // that the other learners were sent before the first update
 
 	savedSteps  int64  // of the newest checkpoint, or noCheckpoint
-	savedPath   string // of that
+	savedPath   string // of that, unless it was saved with another env or other evaluations, and so cannot be the best
 	best        best
 	evaluations evaluations
 }

@@ -130,14 +130,19 @@ func (s *session) confirmFinished(ctx context.Context, status metrics.Status) (R
 		return Result{}, err
 	}
 	s.recorder.Stop()
-	isComplete := s.folder.HasSummary() && !s.lacksEvaluation()
+	lacked := s.lacksEvaluation()
 	if err := cmp.Or(s.evaluateLast(ctx), context.Cause(ctx)); err != nil {
 		return Result{}, err
 	}
 	summary := metrics.Summary{Line: s.recorder.Peek(), Status: status}
+	earlier, unreadable := s.folder.ReadSummary()
 	var err error
-	if !isComplete {
-		err = s.folder.WriteSummary(summary)
+	if unreadable != nil || earlier.Status != status || lacked {
+		written := summary
+		if unreadable == nil && earlier.Steps == summary.Steps { // It has the rates and the losses too.
+			written.Line, written.Evaluation = earlier.Line, summary.Evaluation
+		}
+		err = s.folder.WriteSummary(written)
 	}
 	if status == metrics.Paused {
 		s.log.Info("the run has reached the steps of --until already", "folder", s.folder.Dir, "steps", summary.Steps)

@@ -184,8 +184,11 @@ func (f *Folder) WriteSummary(s metrics.Summary) error {
 	return atomicfile.WriteBytes(f.path(summaryFile), append(text, '\n'))
 }
 
-// HasSummary reports whether the last start got as far as writing its summary.
-func (f *Folder) HasSummary() bool { return exists(f.path(summaryFile)) }
+// ReadSummary fails unless the last start got as far as writing one.
+func (f *Folder) ReadSummary() (s metrics.Summary, err error) {
+	err = readJSON(f.path(summaryFile), &s)
+	return s, err
+}
 
 func exists(path string) bool {
 	_, err := os.Lstat(path)
