@@ -157,6 +157,35 @@ func TestASweepWhoseFolderIsRenamedStopsAndLeavesItsSuccessorAlone(t *testing.T)
 	}
 }
 
+// watchTree returns, once a driver has ended, the peak of all that it has started and the most runs that it had at once.
+func (r *training) watchTree(m mark) (peak, mostAlive int) {
+	for ; alive(r.cmd.Process.Pid); time.Sleep(50 * time.Millisecond) {
+		total := 0
+		for _, pid := range m.find("") {
+			pss := host.ReadPSS(pid)
+			total += pss.Private + pss.Files + pss.Shared
+		}
+		peak, mostAlive = max(peak, total), max(mostAlive, len(children(r.cmd.Process.Pid)))
+	}
+	return peak, mostAlive
+}
+
+func TestAPopulationsWholeTreeStaysUnderTheMemoryLimit(t *testing.T) {
+	t.Parallel()
+	const limit = 160 << 20
+	settings := alone("env=faulty", "env.fault=leak", "env.after=1", "target_return=none", "learner.unroll=10", "model.hidden=[4]",
+		"steps=800", "population.size=3", "population.every=800", fmt.Sprintf("memory.limit=%dB", limit))
+	r := prepare(t, t.TempDir(), settings...)
+	r.cmd.Env = append(r.cmd.Environ(), host.Share{CPUs: 4}.Variable())
+	mark := r.marked()
+	peak, mostAlive := r.start().watchTree(mark)
+	testkit.Must(t, r.cmd.Wait())
+	t.Logf("the peak is %d MiB, with %d members at once", peak>>20, mostAlive)
+	if peak > limit || peak < limit/4 || mostAlive != 2 {
+		t.Errorf("the peak is %d MiB under a limit of %d, with %d members at once", peak>>20, limit>>20, mostAlive)
+	}
+}
+
 func TestASweepsWholeTreeStaysUnderTheMemoryLimit(t *testing.T) {
 	t.Parallel()
 	// The limit has room for three of the four. Each env would leak 100 MiB, if nothing stopped it.
@@ -164,16 +193,7 @@ func TestASweepsWholeTreeStaysUnderTheMemoryLimit(t *testing.T) {
 	r, mark := sweepOf(t, t.TempDir(), []string{"env.fault=leak", "env.after=1", "steps=800", fmt.Sprintf("memory.limit=%dB", limit)}, "--seeds", "4", "--json")
 	var out strings.Builder
 	r.cmd.Stdout = &out
-	r.start()
-	peak, mostAlive := 0, 0
-	for ; alive(r.cmd.Process.Pid); time.Sleep(50 * time.Millisecond) {
-		total := 0
-		for _, pid := range mark.find("") {
-			pss := host.ReadPSS(pid)
-			total += pss.Private + pss.Files + pss.Shared
-		}
-		peak, mostAlive = max(peak, total), max(mostAlive, len(children(r.cmd.Process.Pid)))
-	}
+	peak, mostAlive := r.start().watchTree(mark)
 	testkit.Must(t, r.cmd.Wait())
 	var printed struct {
 		Plan struct {

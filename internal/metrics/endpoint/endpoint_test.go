@@ -106,3 +106,19 @@ func TestAfterAResumeTheCountersStartAtZero(t *testing.T) {
 		}
 	}
 }
+
+func TestAnEnvsMetricsAndTheEvaluationAreGauges(t *testing.T) {
+	s := listen(t)
+	info := metrics.Info{`won "ü"`: new(0.25), "unseen": nil}
+	suite := metrics.Suite{Tasks: map[string]metrics.TaskLine{"a": {Info: info}}}
+	s.Publish(metrics.Line{Info: info, Suite: suite, Evaluation: &metrics.Evaluation{ReturnMean: 3, Info: info, Suite: suite}})
+	got := answer(t, ask(t, s, get("/metrics")))
+	for _, want := range []string{
+		`impala_info{key="won \"ü\""} 0.25`, `impala_task_info{key="won \"ü\"",task="a"} 0.25`,
+		`impala_evaluation_info{key="won \"ü\""} 0.25`, "impala_evaluation_return_mean 3",
+	} {
+		if !strings.Contains(got, "\n"+want+"\n") || strings.Contains(got, "unseen") {
+			t.Errorf("it lacks %s, or has a metric with no value:\n%s", want, got)
+		}
+	}
+}
