@@ -10,7 +10,7 @@ CONDA  ?= $(firstword $(foreach program,micromamba mamba conda,$(shell command -
 conda_create = $(or $(CONDA),$(error $(1) is installed with micromamba, mamba or conda, and PATH has none)) \
 	create --quiet --yes --override-channels --channel conda-forge --prefix '$(CURDIR)/$(1)'
 
-.PHONY: build test race lint generate check-generated cross check-pins tools bench bench-scaling bench-cluster bench-learners chaos cartpole-seeds clean
+.PHONY: build test race race-runs lint generate check-generated cross check-pins tools bench bench-scaling bench-cluster bench-learners chaos cartpole-seeds clean
 
 build:
 	CGO_ENABLED=0 go build -o bin/impala ./cmd/impala
@@ -25,11 +25,17 @@ GOROUTINE_START    := (^[[:space:]]*|[{;] )go [[:alpha:]_(]|\.(Go|TryGo|AfterFun
 GOROUTINE_PACKAGES  = $(sort $(dir $(shell grep -rlE '$(GOROUTINE_START)' \
 	--include='*.go' --exclude='*_test.go' --exclude-dir='.?*' --exclude-dir=testdata .)))
 
-# Those under the race detector, with learner and e2e, whose tests make their goroutines work together.
-# It needs a C compiler, allocates, and is too slow for the tests that train to a target.
+# The race detector needs a C compiler, allocates, and is too slow for the tests that train to a target.
+RACE := go test -race -timeout 30m \
+	-skip 'Allocates|CartPole|Atari|Scripts|Memory|AnEnvThat|Models|Chaos|WhatIsKilled|StableBaselines3|TestALimit|TestALeak|TestAProbe|NothingOutlives|EnvsAreClosed|TestAgents|TestAGameThat|AnErrorNames|ASuiteIs|TestAnEvaluation|TheGuide'
+
+# Those packages, and learner, whose tests make their goroutines work together.
 race:
-	go test -race -timeout 30m -skip 'Allocates|CartPole|Atari|Scripts|Memory|AnEnvThat|Models|Chaos|WhatIsKilled|StableBaselines3|TestALimit|TestALeak|TestAProbe|NothingOutlives|EnvsAreClosed|TestAgents|TestAGameThat|AnErrorNames|ASuiteIs' \
-		$(GOROUTINE_PACKAGES) ./learner ./e2e
+	$(RACE) $(filter-out ./envs/gymnasium/,$(GOROUTINE_PACKAGES)) ./learner
+
+# Whole runs and Python workers, which take minutes.
+race-runs: tools
+	$(RACE) ./envs/gymnasium ./e2e
 
 lint: tools cuda-headers $(LINT)
 	test -z "$$(gofmt -l $$(go list -f '{{.Dir}}/*.go' ./...) | tee -a /dev/stderr)"
