@@ -99,7 +99,11 @@ func train(t *testing.T, allowed tolerance, name string, settings ...string) (pl
 	planned := planOf(t, name, settings)
 	dir := t.TempDir()
 	var highest peak
-	for _, updates := range []int{3, 4} {
+	first := 3
+	if name == "heavy-envs.hcl" { // Three updates may be over before all its processes have been read once.
+		first = 30
+	}
+	for _, updates := range []int{first, first + 1} {
 		budget := fmt.Sprint("steps=", updates*c.FreshTrajectories()*c.Learner.Unroll)
 		testkit.Must(t, highest.measure(command(t, "train", name, append(settings, budget, "target_return=1e9", "checkpoint.every=1ms"), "--out", dir, "--resume")))
 	}
