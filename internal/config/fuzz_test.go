@@ -14,6 +14,7 @@ func FuzzLoad(f *testing.F) {
 	f.Add("env \"room\" {}\nmemory { limit = \"1.5GB\" }\nreplay { slots = 100 }\ncluster { listen = \":0\" }\n", "duration=1h30m")
 	f.Add("env \"maze\" { name = \"e\u0301\u212b⸙000041\" }\nmodel { hidden = [for n in [1, 2] : \"${n}\" * 8] }", "env.rewards.n\u0303=1e40")
 	f.Add("env \"maze\" {\n  tasks = { a = { name = \"b\", time_limit = 5 }, \"ö, p\" = {} }\n}\nselfplay {}\n", "env.tasks.c.resize=[8,8]")
+	f.Add("env \"maze\" {}\nevaluation {\n  every = \"10k\"\n  env = { size = 9 }\n}\npopulation {}\n", "checkpoint.every=1e5")
 	f.Fuzz(func(t *testing.T, text, override string) {
 		c, err := Load(Source{Name: "fuzz.hcl", Text: []byte(text)}, []string{override})
 		if err != nil {
