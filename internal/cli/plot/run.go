@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"os"
-	"path/filepath"
 	"strings"
 
 	"github.com/hashicorp/go-hclog"
@@ -91,7 +90,7 @@ func (r *run) readCurves(log hclog.Logger, axis Axis, wanted func(key string) bo
 		r.xAtStep = func(step float64) (float64, bool) { return step, true }
 	}
 
-	err = eachLine(log, filepath.Join(r.records, "evaluations.jsonl"), func(object map[string]any) {
+	err = eachLine(log, files.Evaluations, func(object map[string]any) {
 		line := numbersOf(object)
 		if x, reaches := r.xAtStep(line[string(Steps)]); reaches {
 			record(evaluationPrefix, x, line)

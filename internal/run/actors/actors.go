@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
-	"os/exec"
 	"slices"
 	"sync"
 
@@ -101,12 +100,10 @@ func (p processes) Start(actor, restarts int) (*child.Process, error) {
 	if err != nil {
 		return nil, err
 	}
-	self, err := host.Self()
+	cmd, err := host.SelfCommand(Command)
 	if err != nil {
 		return nil, err
 	}
-	cmd := exec.Command(self, Command)
-	cmd.Args[0] = os.Args[0]
 	cmd.ExtraFiles = slices.Concat(p.Ring.Files(actor), p.Opponents.Files(), p.policyFiles(actor))
 	log := p.Log.Named(fmt.Sprint("actor-", actor))
 	return child.Start(cmd, child.Options{Input: input, Group: true, OutlivesParent: true, Line: func(line string) { log.Info(line) }})

@@ -96,12 +96,10 @@ func (j Job) train(ctx context.Context, s seat, onEvent func(train.Event)) error
 }
 
 func (j Job) command(s seat) (*exec.Cmd, error) {
-	self, err := host.Self()
+	cmd, err := host.SelfCommand("train", "--config="+j.Source.Name, "--out="+j.Dir, "--resume", "--json")
 	if err != nil {
 		return nil, err
 	}
-	cmd := exec.Command(self, "train", "--config="+j.Source.Name, "--out="+j.Dir, "--resume", "--json")
-	cmd.Args[0] = os.Args[0]
 	for _, override := range slices.Concat(j.Overrides, s.overrides()) {
 		cmd.Args = append(cmd.Args, "--set="+override)
 	}

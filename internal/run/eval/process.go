@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/exec"
 	"runtime"
 
 	"github.com/hashicorp/go-hclog"
@@ -37,9 +36,9 @@ type job struct {
 	Planned plan.Evaluation
 }
 
-// InProcess evaluates a checkpoint of a run as its evaluation block says. A process of its own keeps the envs' faults and
+// InOwnProcess evaluates a checkpoint of a run as its evaluation block says. A process of its own keeps the envs' faults and
 // their random numbers away from training, and gives all its memory back. The result has no Origin.
-func InProcess(ctx context.Context, spec *run.Spec, planned plan.Evaluation, weights *os.File, log hclog.Logger) (result Result, err error) {
+func InOwnProcess(ctx context.Context, spec *run.Spec, planned plan.Evaluation, weights *os.File, log hclog.Logger) (result Result, err error) {
 	settings := spec.Config.Evaluation
 	input, err := json.Marshal(job{
 		Evaluation: *spec.Evaluation, Planned: planned,
@@ -48,7 +47,7 @@ func InProcess(ctx context.Context, spec *run.Spec, planned plan.Evaluation, wei
 	if err != nil {
 		return result, err
 	}
-	self, err := host.Self()
+	cmd, err := host.SelfCommand(Command)
 	if err != nil {
 		return result, err
 	}
@@ -57,8 +56,6 @@ func InProcess(ctx context.Context, spec *run.Spec, planned plan.Evaluation, wei
 		return result, err
 	}
 	defer results.Close()
-	cmd := exec.Command(self, Command)
-	cmd.Args[0] = os.Args[0]
 	cmd.ExtraFiles = []*os.File{weights, toParent}
 	process, err := child.Start(cmd, child.Options{Input: input, Group: true, OutlivesParent: true, Line: func(line string) { log.Info(line) }})
 	_ = toParent.Close() // Nothing has been written to it here.

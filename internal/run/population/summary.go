@@ -35,7 +35,7 @@ type Result struct {
 func (s *session) finish(status metrics.Status, cause error) (Result, error) {
 	bestDir := runfolder.MemberDir(s.folder.Dir, s.state.Best)
 	summary := Summary{BestMember: s.state.Best, Rounds: s.state.Rounds}
-	summary.Summary, _ = runfolder.ReadMemberSummary(s.folder.Dir, s.state.Best) // It has none if it has not begun, or has been killed.
+	summary.Summary, _ = runfolder.ReadSummary(bestDir) // It has none if it has not begun, or has been killed.
 	for i, m := range s.state.Members {
 		own := MemberSummary{Member: i, Seed: s.plan.seedOf(i), Fitness: m.Fitness, Settings: m.Settings}
 		if err := s.outcomes[i].Err; err != nil {

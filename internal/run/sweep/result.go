@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/impala/impala/internal/metrics"
+	"github.com/impala/impala/internal/store/runfolder"
 )
 
 // A run that has no summary has one of these statuses, unless it has failed.
@@ -46,7 +47,7 @@ func (r *Result) Finished() bool { return r.Status == metrics.Done || r.Status =
 func (r *Result) read(dir string) {
 	dir = filepath.Join(dir, r.Folder)
 	r.Status, r.Error, r.Figures = Unfinished, "", map[string]float64{}
-	path := filepath.Join(dir, "summary.json")
+	path := runfolder.RecordsOf(dir).Summary
 	var summary map[string]any
 	switch err := readJSON(path, &summary); {
 	case err == nil:

@@ -124,7 +124,7 @@ func (s *session) beginEvaluation(ctx context.Context) error {
 	r := &runningEvaluation{origin: saved.Origin{Checkpoint: s.savedPath, Steps: steps}, weights: weights, cancel: cancel, done: make(chan struct{})}
 	go func() { // endEvaluation waits for it
 		defer close(r.done)
-		r.result, r.err = eval.InProcess(ctx, s.spec, s.plan.Evaluation(), weights, s.log.Named("evaluation"))
+		r.result, r.err = eval.InOwnProcess(ctx, s.spec, s.plan.Evaluation(), weights, s.log.Named("evaluation"))
 	}()
 	s.evaluations.running = r
 	s.evaluations.cadence.done(steps)

@@ -4,8 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"os"
-	"os/exec"
 	"time"
 
 	"github.com/impala/impala/cuda"
@@ -77,12 +75,10 @@ func (s *session) startLearner(ctx context.Context, rank int, fail func(error)) 
 	if err != nil {
 		return err
 	}
-	self, err := host.Self()
+	cmd, err := host.SelfCommand(Command)
 	if err != nil {
 		return err
 	}
-	cmd := exec.Command(self, Command)
-	cmd.Args[0] = os.Args[0]
 	log := s.log.Named(fmt.Sprint("learner-", rank))
 	process, err := child.Start(cmd, child.Options{Input: input, Line: func(line string) { log.Info(line) }})
 	if err != nil {

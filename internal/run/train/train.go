@@ -135,7 +135,7 @@ func (s *session) confirmFinished(ctx context.Context, status metrics.Status) (R
 		return Result{}, err
 	}
 	summary := metrics.Summary{Line: s.recorder.Peek(), Status: status}
-	earlier, unreadable := s.folder.ReadSummary()
+	earlier, unreadable := runfolder.ReadSummary(s.folder.Dir)
 	var err error
 	if unreadable != nil || earlier.Status != status || lacked {
 		written := summary

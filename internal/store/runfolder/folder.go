@@ -6,7 +6,6 @@
 package runfolder
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -17,9 +16,7 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"github.com/impala/impala/internal/base/atomicfile"
 	"github.com/impala/impala/internal/base/filelock"
-	"github.com/impala/impala/internal/metrics"
 	"github.com/impala/impala/internal/metrics/tfevents"
 	"github.com/impala/impala/internal/store/checkpoint"
 )
@@ -173,21 +170,6 @@ func (f *Folder) Begin(config Config, step int64, damaged []checkpoint.Damage) (
 		return err
 	}
 	return f.completeHeader()
-}
-
-// WriteSummary writes summary.json.
-func (f *Folder) WriteSummary(s metrics.Summary) error {
-	text, err := json.MarshalIndent(s, "", "  ")
-	if err != nil {
-		return err
-	}
-	return atomicfile.WriteBytes(f.path(summaryFile), append(text, '\n'))
-}
-
-// ReadSummary fails unless the last start got as far as writing one.
-func (f *Folder) ReadSummary() (s metrics.Summary, err error) {
-	err = readJSON(f.path(summaryFile), &s)
-	return s, err
 }
 
 func exists(path string) bool {

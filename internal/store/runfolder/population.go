@@ -1,15 +1,10 @@
 package runfolder
 
 import (
-	"encoding/json"
-	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 
 	"github.com/impala/impala/internal/base/atomicfile"
-	"github.com/impala/impala/internal/base/text"
-	"github.com/impala/impala/internal/metrics"
 )
 
 // A population's folder has a config and a summary, these two files, and a run's folder for each member.
@@ -33,24 +28,6 @@ func ReadPopulation(dir string, state any) error {
 	return readJSON(filepath.Join(dir, populationFile), state)
 }
 
-// ReadMemberSummary returns the summary of a member's last start.
-func ReadMemberSummary(dir string, member int) (s metrics.Summary, err error) {
-	err = readJSON(filepath.Join(MemberDir(dir, member), summaryFile), &s)
-	return s, err
-}
-
-func readJSON(path string, value any) error {
-	file, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	if err := json.NewDecoder(text.NewReader(file)).Decode(value); err != nil {
-		return fmt.Errorf("%s is damaged: %w", path, err)
-	}
-	return nil
-}
-
 // BestMemberDir returns the folder of the best member so far of the population in dir.
 func BestMemberDir(dir string) (string, error) {
 	var state struct {
@@ -70,19 +47,20 @@ func (f *Folder) BeginPopulation(config Config) error {
 
 // WritePopulation writes a population's state and then its lineage, which is a copy of a part of that.
 func (f *Folder) WritePopulation(state any, lineage []byte) error {
-	if err := f.writeJSON(populationFile, state); err != nil {
+	if err := f.writeUnlessLost(populationFile, state); err != nil {
 		return err
 	}
 	return atomicfile.WriteBytes(f.path(lineageFile), lineage)
 }
 
 // WritePopulationSummary writes summary.json.
-func (f *Folder) WritePopulationSummary(summary any) error { return f.writeJSON(summaryFile, summary) }
+func (f *Folder) WritePopulationSummary(summary any) error {
+	return f.writeUnlessLost(summaryFile, summary)
+}
 
-func (f *Folder) writeJSON(name string, value any) error {
-	encoded, err := json.MarshalIndent(value, "", "  ")
-	if err := errors.Join(err, f.Check()); err != nil {
+func (f *Folder) writeUnlessLost(name string, value any) error {
+	if err := f.Check(); err != nil {
 		return err
 	}
-	return atomicfile.WriteBytes(f.path(name), append(encoded, '\n'))
+	return writeJSON(f.path(name), value)
 }

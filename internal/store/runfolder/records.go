@@ -6,11 +6,14 @@ import (
 )
 
 // Records are the paths of what a run has written down. They may be read while it runs.
-type Records struct{ Config, Metrics, Episodes string }
+type Records struct{ Config, Metrics, Episodes, Evaluations, Summary string }
 
 // RecordsOf returns the records of the run in dir.
 func RecordsOf(dir string) Records {
-	return Records{Config: filepath.Join(dir, configFile), Metrics: filepath.Join(dir, metricsFile), Episodes: filepath.Join(dir, episodesFile)}
+	return Records{
+		Config: filepath.Join(dir, configFile), Metrics: filepath.Join(dir, metricsFile), Episodes: filepath.Join(dir, episodesFile),
+		Evaluations: filepath.Join(dir, evaluationsFile), Summary: filepath.Join(dir, summaryFile),
+	}
 }
 
 // Find returns dir if it holds a run, and otherwise the runs at most depth folders below it.
